@@ -7,19 +7,19 @@ report.save("report.html")
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from diagnose.errors import InputError
-from diagnose.estimate import Estimate
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.estimate import Estimate
 from diagnose.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from diagnose import metrics
-    from diagnose.api import check
-    from diagnose.load import save_run
-    from diagnose.report import Report
+    from diagnose.api.check import check
+    from diagnose.api.report import Report
+    from diagnose.api.save import save_run
 
 __all__ = ["Estimate", "InputError", "Report", "__version__", "check", "metrics", "save_run"]
 
-_HOMES = {"check": "diagnose.api", "Report": "diagnose.report", "save_run": "diagnose.load"}
+_HOMES = {"check": "diagnose.api.check", "Report": "diagnose.api.report", "save_run": "diagnose.api.save"}
 
 if not TYPE_CHECKING:
 

@@ -1,5 +1,5 @@
 """`python -m diagnose` is the command."""
 
-from diagnose.cli import main
+from diagnose.command.cli import main
 
 main()

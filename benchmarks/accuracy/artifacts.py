@@ -87,7 +87,11 @@ def write_and_check(draft: Draft, folder: Path) -> diagnose.Report:
         (run / "sample_config.json").write_text(json.dumps(draft.config), encoding="utf-8")
     if draft.baseline is None:
         return diagnose.check(run, **draft.options)
-    _write_table(baseline / "val.parquet", draft.columns | {"score": draft.baseline}, draft.shown)
+    _write_table(
+        baseline / "val.parquet",
+        draft.baseline_rows or draft.columns | {"score": draft.baseline},
+        draft.shown,
+    )
     return diagnose.check(run, baseline=baseline, **draft.options)
 
 

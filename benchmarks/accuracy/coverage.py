@@ -15,7 +15,7 @@ from benchmarks.accuracy.artifacts import sample_negatives, show_regions
 from benchmarks.accuracy.in_memory import facts_of
 from benchmarks.accuracy.tables import table
 from benchmarks.accuracy.world import Draft, World
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 
 TARGET = (0.93, 0.97)

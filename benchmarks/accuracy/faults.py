@@ -60,6 +60,7 @@ FAULTS = {
     "users-only": Fault("scope.between-groups", evaluation.know_only_users, (0.56, 0.54, 0.5), _USERS_DIFFER),
     "class-ratio": Fault("scope.class-ratio", evaluation.change_class_ratio, (1.7, 2.25, 10)),
     "strangers": Fault("scope.cold-start", evaluation.meet_strangers, (0.065, 0.1, 0.2)),
+    "decay": Fault("scope.sample-gap", evaluation.decay_out_of_time, (0.065, 0.1, 0.16)),
     "serving": Fault("scope.serving-skew", evaluation.skew_serving, (0.013, 0.02, 0.3)),
     "small": Fault("noise.wide-interval", evaluation.shrink, (300, 120, 40)),
     "no-gain": Fault("noise.unproven-gain", evaluation.retrain_to_no_effect, (0.97, 0.9, 0.8)),
@@ -67,6 +68,7 @@ FAULTS = {
         "head.users", evaluation.neglect_light_users, (0.065, 0.1, 0.16), {"activity_skew": 1.2}
     ),
     "rare-items": Fault("head.items", evaluation.neglect_rare_items, (0.065, 0.1, 0.2)),
+    "lost-positives": Fault("launch.lost-rows", evaluation.lose_positives, (0.013, 0.02, 0.2)),
     "regression": Fault("launch.regression", evaluation.regress, (0.002, 0.008, 0.03)),
     "wrong-rate": Fault("launch.calibration", evaluation.misjudge_rate, (1.15, 1.25, 2)),
     "overconfident": Fault("launch.calibration", evaluation.overstate_confidence, (1.4, 1.8, 3)),

@@ -137,8 +137,8 @@ def _other_scale(draft: Draft) -> None:
     use_raw_scores(draft, "bpr")
 
 
-def _same_model(draft: Draft) -> None:
-    draft.baseline = draft.scores.astype(np.float32)
+def _same_order(draft: Draft) -> None:
+    draft.baseline = draft.scores * (1 - 1e-4)
     draft.options["threshold"] = float(np.median(draft.scores))
 
 
@@ -191,7 +191,7 @@ LOOK_ALIKES = {
     "real gain, two rows a user": LookAlike(_gain_with_users, {"rows_per_user": 2}),
     "real gain, mostly positives": LookAlike(_gain_with_users, {"rate": 0.9}),
     "another scale than the baseline": LookAlike(_other_scale),
-    "same model as the baseline": LookAlike(_same_model),
+    "same order as the baseline": LookAlike(_same_order),
     "served in single precision": LookAlike(_served_in_single_precision),
     "row weights": LookAlike(_row_weights),
     "late labels": LookAlike(_late_labels),

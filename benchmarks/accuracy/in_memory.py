@@ -3,34 +3,35 @@
 import pyarrow as pa
 
 from benchmarks.accuracy.world import Columns, Draft
-from diagnose.engine.local import LocalEngine
+from diagnose.datatypes.run import Run
+from diagnose.datatypes.table import LABEL, ROW_ID, SCORE, WEIGHT, Field, Table
+from diagnose.engine.backend import LocalBackend
 from diagnose.facts import Facts
 from diagnose.measure import measure
-from diagnose.run import Run, Table
+
+FIELDS = {
+    "weight": WEIGHT,
+    "row_id": ROW_ID,
+    "user_id": Field.of("group", "user_id"),
+    "region": Field.of("slice", "region"),
+}
 
 
 def facts_of(draft: Draft) -> Facts:
-    sampled = _table(draft.tables["sampled"], draft.shown) if "sampled" in draft.tables else None
-    run = Run("run", _table(draft.columns, draft.shown), sampled=sampled)
+    tables = {"validation": _table(draft.columns, draft.shown)}
+    if "sampled" in draft.tables:
+        tables["sampled"] = _table(draft.tables["sampled"], draft.shown)
     baseline = None
     if draft.baseline is not None:
-        baseline = Run(
-            "baseline", _table(draft.columns | {"score": draft.baseline}, draft.shown - {"region"})
-        )
-    return measure(LocalEngine.of(run, baseline), run, baseline).facts
+        rows = _table(draft.columns | {"score": draft.baseline}, draft.shown - {"region"})
+        baseline = Run("baseline", {"validation": rows})
+    return measure(LocalBackend(), Run("run", tables), baseline).facts
 
 
 def _table(columns: Columns, shown: set[str]) -> Table:
-    def ids(name: str) -> dict[str, pa.ChunkedArray]:
-        return {name: pa.chunked_array([columns[name]])} if name in shown else {}
-
-    return Table(
-        name="val",
-        rows=len(columns["label"]),
-        labels=columns["label"],
-        scores=columns["score"],
-        weights=columns["weight"] if "weight" in shown else None,
-        row_ids=ids("row_id").get("row_id"),
-        groups=ids("user_id"),
-        slices=ids("region"),
-    )
+    optional = {
+        field: pa.chunked_array([columns[name]]) if field.is_arrow else columns[name]
+        for name, field in FIELDS.items()
+        if name in shown
+    }
+    return Table({LABEL: columns["label"], SCORE: columns["score"], **optional}, "val")

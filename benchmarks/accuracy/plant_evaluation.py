@@ -124,3 +124,18 @@ def weaken_day(draft: Draft, auc_loss: float) -> None:
     draft.shown.add("timestamp")
     day = draft.rng.integers(draft.world.days)
     draft.weaken((draft.columns["timestamp"] - START) // DAY == day, auc_loss)
+
+
+def decay_out_of_time(draft: Draft, auc_loss: float) -> None:
+    later = Draft(draft.world, draft.rng)
+    later.weaken(np.ones(len(later.labels), bool), auc_loss)
+    draft.tables["oot"] = later.columns
+
+
+def lose_positives(draft: Draft, share: float) -> None:
+    """The run fails to retrieve this share of the positives."""
+    draft.shown.add("row_id")
+    draft.baseline = draft.weaker_model(0.9, 0.9)
+    draft.baseline_rows = draft.columns | {"score": draft.baseline}
+    kept = (draft.labels == 0) | (draft.rng.random(len(draft.labels)) > share)
+    draft.columns = {name: column[kept] for name, column in draft.columns.items()}

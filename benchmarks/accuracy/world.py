@@ -93,6 +93,7 @@ class Draft:
     shown: set[str] = field(default_factory=lambda: {"label", "score"})  # the columns that are saved
     tables: dict[str, Columns] = field(default_factory=dict)  # train, sampled, online
     baseline: Array | None = None  # its scores on the same rows
+    baseline_rows: Columns | None = None  # where it has rows that the run lacks
     curves: Curves | None = None
     config: dict[str, str | float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)

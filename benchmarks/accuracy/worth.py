@@ -13,13 +13,13 @@ from benchmarks.accuracy.plant_training import leave_uncorrected
 from benchmarks.accuracy.tables import table
 from benchmarks.accuracy.world import Draft, World
 from diagnose import metrics
+from diagnose.datatypes.estimate import Estimate
+from diagnose.datatypes.log import Log, Series
 from diagnose.demo.feed import Audience, Feed
 from diagnose.demo.recipe import Recipe
 from diagnose.demo.trainer import train
-from diagnose.estimate import Estimate
 from diagnose.facts.base import Missing
 from diagnose.measure.curves import measure_training
-from diagnose.run import Log, Series
 
 _WORLD = World(50_000, 0.1, 0.78)
 Check = Callable[[np.random.Generator], tuple[float, float]]  # the estimate, and the truth

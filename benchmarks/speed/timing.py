@@ -60,6 +60,6 @@ def command(run: Path, options: dict[str, Any] | None = None) -> Timing:
 
 
 def best_in_turns(jobs: Sequence[Callable[[], Timing]], rounds: int) -> list[Timing]:
-    """Rivals take turns, so that a slow spell of the machine falls on both."""
+    """ModelPair take turns, so that a slow spell of the machine falls on both."""
     results = [[job() for job in jobs] for _ in range(rounds)]
     return [min(own, key=lambda timing: timing.seconds) for own in zip(*results, strict=True)]

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from diagnose.errors import InputError
-from diagnose.options import Language
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import Language
+from diagnose.wording.catalogue import wording
 
 DEFAULT_DEMO = "objective"
 FIXED = "-fixed"
@@ -29,7 +30,7 @@ class DemoRun:
 
 
 DEMOS: Mapping[str, Demo] = {
-    name: Demo(entry.get("rule"), {"en": entry["en"], "zh": entry["zh"]})
+    name: Demo(entry.get("rule"), {lang: wording(lang)(f"demo.{name}") for lang in get_args(Language)})
     for name, entry in tomllib.loads((files(__name__) / "demos.toml").read_text(encoding="utf-8")).items()
 }
 

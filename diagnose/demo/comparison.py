@@ -1,30 +1,17 @@
 """Cross-entropy against the pairwise logistic loss, with all else equal."""
 
 from dataclasses import replace
+from typing import get_args
 
 from diagnose import metrics
+from diagnose.datatypes.estimate import Estimate
+from diagnose.datatypes.options import Language
 from diagnose.demo.experiment import Evaluation, Experiment
 from diagnose.demo.feed import Audience, Feed
 from diagnose.demo.recipe import Recipe
 from diagnose.demo.trainer import train
-from diagnose.estimate import Estimate
-from diagnose.options import Language
 from diagnose.stats.losses import sigmoid
-
-_OUTCOME: dict[Language, str] = {
-    "en": (
-        "On 50,000 fresh rows, with 95% intervals:\n"
-        "  cross-entropy  AUC {0}  ECE {1}\n"
-        "  pairwise       AUC {2}  ECE {3} after a sigmoid\n"
-        "  pairwise minus cross-entropy: AUC {4}"
-    ),
-    "zh": (
-        "在 50,000 行新样本上（括号内为 95% 置信区间）：\n"
-        "  交叉熵    AUC {0}  ECE {1}\n"
-        "  pairwise  AUC {2}  ECE {3}（经 sigmoid）\n"
-        "  pairwise 减去交叉熵：AUC {4}"
-    ),
-}
+from diagnose.wording.catalogue import wording
 
 
 def compare_losses() -> Experiment:
@@ -32,8 +19,8 @@ def compare_losses() -> Experiment:
     training, shown = feed.week(0, 10_000), feed.week(1, 50_000)
     recipe = Recipe(epochs=30, learning_rate=0.001)
     pointwise, pairwise = (
-        Evaluation.of(train(feed, training, shown, own), shown)
-        for own in (recipe, replace(recipe, loss="pairwise_logistic"))
+        Evaluation.of(train(feed, training, shown, variant), shown)
+        for variant in (recipe, replace(recipe, loss="pairwise_logistic"))
     )
     figures = [
         metric(shown.clicks, probabilities, shown.users)
@@ -41,7 +28,9 @@ def compare_losses() -> Experiment:
         for metric in (metrics.auc_interval, metrics.ece_interval)
     ]
     figures.append(metrics.auc_change(shown.clicks, pairwise.scores, pointwise.scores, shown.users))
-    outcome = {lang: text.format(*map(_with_interval, figures)) for lang, text in _OUTCOME.items()}
+    names = ("auc", "ece", "pairwise_auc", "pairwise_ece", "change")
+    texts = dict(zip(names, map(_with_interval, figures), strict=True))
+    outcome = {lang: wording(lang)("demo_outcome.losses", **texts) for lang in get_args(Language)}
     return Experiment(pointwise, baseline=pairwise, outcome=outcome)
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from diagnose import save_run
+from diagnose.datatypes.options import Language
 from diagnose.demo.feed import Impressions
 from diagnose.demo.trainer import Model
-from diagnose.options import Language
 from diagnose.stats.arrays import Reals
 
 _DEVICES = np.array(["android", "ios", "web"])
@@ -53,9 +53,13 @@ def _columns(shown: Impressions) -> dict[str, Any]:
     return {"user_id": shown.users, "item_id": shown.items, "label": shown.clicks}
 
 
+class Saveable(Protocol):
+    def save(self, folder: Path) -> None: ...
+
+
 @dataclass(frozen=True)
 class Experiment:
-    run: Evaluation
-    baseline: Evaluation | None = None
+    run: Saveable
+    baseline: Saveable | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     outcome: Mapping[Language, str] = field(default_factory=dict)  # what was measured, for the story

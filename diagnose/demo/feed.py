@@ -79,7 +79,7 @@ class Feed:
         return Impressions(users, items, clicks, _FIRST_DAY + number * _WEEK + seconds)
 
     def random_items(self, count: int) -> Indices:
-        """From the whole catalogue, shown or not."""
+        """Draw items from the whole catalogue, shown or not."""
         return self.rng.integers(_ITEMS, size=count)
 
     def _directions(self, count: int) -> Reals:

@@ -25,7 +25,7 @@ class Network:
         return self._forward(features[:, self._columns])[1]
 
     def gradient(self, features: Reals, slopes: Reals) -> Reals:
-        """Of a loss in the parameters, given its slope in each row's score."""
+        """Return the gradient of a loss in the parameters, given its slope in each row's score."""
         inputs = features[:, self._columns]
         hidden, scores = self._forward(inputs)
         if self._bounded:

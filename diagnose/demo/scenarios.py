@@ -10,6 +10,7 @@ from diagnose.demo.experiment import Evaluation, Experiment
 from diagnose.demo.feed import ITEM, MATCH, USER, Audience, Feed, Impressions
 from diagnose.demo.recipe import Recipe
 from diagnose.demo.trainer import train
+from diagnose.demo.two_tasks import trade_off
 
 _AUDIENCE = Audience()
 _CLICK_MODEL = Recipe()
@@ -116,6 +117,7 @@ SCENARIOS: Mapping[str, Callable[[bool], Experiment]] = {
     "temperature": _temperature,
     "hard-negatives": _hard_negatives,
     "down-sampling": _down_sampling,
+    "two-tasks": trade_off,
     "healthy": _healthy,
     "losses": lambda _: compare_losses(),
 }

@@ -61,6 +61,6 @@ def train(feed: Feed, training: Impressions, validation: Impressions, recipe: Re
 
 
 def _validation_loss(network: Network, recipe: Recipe, held_out: Batches) -> float:
-    """On the same rows and random draws in every epoch."""
+    """Measure the loss on the same rows and random draws in every epoch."""
     rows = np.arange(min(len(held_out.features), _VALIDATION_LOSS_ROWS))
     return loss_and_gradient(network, recipe, *held_out.batch(rows, network, np.random.default_rng(0)))[0]

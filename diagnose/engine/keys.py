@@ -24,11 +24,11 @@ def common_type(types: Sequence[Any]) -> Any:
     """One file may hold as text what another holds as numbers, or hold numbers more narrowly."""
     if len(set(types)) == 1:
         return types[0]
-    if all(pa.types.is_integer(own) and own != pa.uint64() for own in types):
+    if all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in types):
         return pa.int64()
-    floats = [own for own in types if pa.types.is_floating(own)]
-    if floats and all(pa.types.is_integer(own) or own in floats for own in types):
-        return min(floats, key=lambda own: own.bit_width)
+    floats = [kind for kind in types if pa.types.is_floating(kind)]
+    if floats and all(pa.types.is_integer(kind) or kind in floats for kind in types):
+        return min(floats, key=lambda kind: kind.bit_width)
     return pa.string()
 
 

@@ -8,13 +8,14 @@ the scale that the user saved. A fact that is undefined is a `Missing`, which sa
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from diagnose.datatypes.log import ConfigValue
 from diagnose.facts.base import Missing
 from diagnose.facts.groups import Grouping, ItemHead
-from diagnose.facts.launch import Comparison, Decision, Serving, Shift, Slicing, Timeline
+from diagnose.facts.launch import Comparison, Decision, LostRows, Serving, Shift, Slicing, Timeline
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
+from diagnose.facts.samples import Samples
 from diagnose.facts.scores import Calibration, Correction, Noise, Pairs, Ranking, Scores, Ties
 from diagnose.facts.training import ConfigFacts, LoggedAuc, LoggedMetric, Sampling, Training
-from diagnose.run import ConfigValue
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,10 @@ class Facts:
     logged_auc: LoggedAuc | Missing
     class_ratio: ClassRatio | Missing
     cold_starts: tuple[ColdStart, ...] | Missing  # the clearest loss first
+    samples: Samples | Missing
     serving: Serving | Missing
     comparison: Comparison | Missing
+    lost_rows: LostRows | Missing
     shift: Shift | Missing
     decision: Decision | Missing
     slices: Slicing | Missing

@@ -1,4 +1,4 @@
-"""Why a fact can be undefined."""
+"""What many facts share: why one can be undefined, and how rows are placed."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -36,6 +36,7 @@ class Reason(StrEnum):
     NO_BASELINE_LABELS = auto()
     NO_BASELINE_GROUPS = auto()
     NO_THRESHOLD = auto()
+    NO_SAMPLES = auto()  # only one sample has scores
     # The question does not arise.
     RAW_SCORES = auto()
     PAIRWISE_LOSS = auto()
@@ -58,6 +59,16 @@ NOT_APPLICABLE = {
     Reason.HAS_INTERVAL,
 }
 INCONCLUSIVE = {Reason.NO_MIXED_GROUPS, Reason.SHORT_CURVE, Reason.TOO_FEW_ROWS}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Places a finding: the rows where a column has a value, or lies from `low` to `high`."""
+
+    column: str
+    value: str | None = None
+    low: float | str | None = None  # a time is ISO text
+    high: float | str | None = None
 
 
 @dataclass(frozen=True)

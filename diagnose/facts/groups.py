@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
 
 

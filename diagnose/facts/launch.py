@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
+from diagnose.facts.rows import RowCount
+
+ComparisonOutcome = Literal["better", "worse", "same", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Comparison:
     row_share: float
     baseline_rows: int  # all of its usable rows
     auc: Change
+    auc_on_all_rows: Change | Missing  # unpaired, where each model also has rows that the other lacks
     auc_by_row: Change | Missing  # as in `Ranking`
     gauc: Change | Missing  # in the headline weighting
     ndcg: Change | Missing  # at `groups.top.k`
@@ -50,6 +54,7 @@ class Comparison:
     tail_gauc: Change | Missing
     slices: tuple[SliceChange, ...]  # the largest loss first
     rows_needed: int | Missing  # for an interval as narrow as the change seen, or 0.001 if that is more
+    outcome: ComparisonOutcome  # by GAUC where that has an interval, else by AUC
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ class Swap:
 
 @dataclass(frozen=True)
 class DecisionChange:
+    baseline_threshold: float  # its own if it states one, else the run's on its scale
     baseline_pass_rate: float
     baseline_bad_rate: float | Missing
     pass_rate_change: Estimate
@@ -161,3 +167,17 @@ class Timeline:
     compared: tuple[Period, ...]  # those that are not late and whose gap has an interval, weakest first
     late: tuple[Period, ...]  # the same, of the late ones
     late_periods: int
+
+
+@dataclass(frozen=True)
+class LostRows:
+    """Rows that the baseline scores and this run does not."""
+
+    rows: RowCount  # as a share of the baseline's
+    positives: RowCount
+    new_rows: int  # that only this run scores
+    new_positives: int
+    # How far the lost rows are from a random or redrawn sample, in standard errors.
+    deviations: float
+    recall: float | Missing  # the share that this run scores, of the positives that either model does
+    baseline_recall: float | Missing

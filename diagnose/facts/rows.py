@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
 
 
@@ -26,6 +26,7 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Data:
+    given: str  # only rows where this label is positive are counted; empty if all are
     rows_read: int
     rows: int  # used: scored, labelled and of positive weight; with no labels at all, the scored rows
     positives: int
@@ -35,7 +36,9 @@ class Data:
     unlabelled: int
     zero_weight: int
     blank_group: int
-    nan_scores: RowCount
+    nan_scores: RowCount  # with sentinels such as -999
+    nan_positives: RowCount  # as a share of their class
+    nan_negatives: RowCount
     first_nan_row: int  # the first data row is 1; 0 if there is none, or the engine keeps no order
     duplicates: RowCount | Missing  # repeats of an earlier row's id, label and score
     overlap: Overlap | Missing

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
 
 ScoreKind = Literal["probability", "logit", "raw"]

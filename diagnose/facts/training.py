@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
 
 Axis = Literal["epoch", "step"]
@@ -12,7 +12,7 @@ Mistake = Literal["thresholds", "batch-mean", "hard-labels", "per-group", "flipp
 
 @dataclass(frozen=True)
 class ConfigFacts:
-    """See `diagnose.run.Config` for the values."""
+    """See `diagnose.datatypes.log.Config` for the values."""
 
     loss: str | Missing
     temperature: float | Missing

@@ -3,6 +3,5 @@
 from diagnose.judge.manual import explain, list_rules
 from diagnose.judge.policy import Policy, load_policy
 from diagnose.judge.verdict import judge
-from diagnose.judge.wording import reason_text
 
-__all__ = ["Policy", "explain", "judge", "list_rules", "load_policy", "reason_text"]
+__all__ = ["Policy", "explain", "judge", "list_rules", "load_policy"]

@@ -9,9 +9,10 @@ from typing import Any
 from jinja2 import nodes
 
 from diagnose.facts.base import Missing, Reason
-from diagnose.formats import ESTIMATE_FORMS, NUMBER_FORMS, number
 from diagnose.judge.outcome import Status
 from diagnose.judge.syntax import ARITHMETIC, COMPARISONS, ORDERINGS, ExpressionError
+from diagnose.wording.catalogue import clip
+from diagnose.wording.numbers import ESTIMATE_FORMS, NUMBER_FORMS, number
 
 Scope = Mapping[str, Any]
 UNKNOWN = "n/a"  # stands in a message for a figure that is undefined
@@ -23,7 +24,7 @@ class Undecided(Exception):
 
     status: Status
     reason: Reason | None = None
-    phrase: str = ""  # names a sentence of wording.toml, where the reason's own would not do
+    phrase: str = ""  # names a sentence under [judge] in `reports/`, where the reason's own would not do
     key: str = ""
 
     @classmethod
@@ -111,7 +112,9 @@ def _render(node: nodes.Node, scope: Scope) -> str:
                 render(node.body, {**scope, name: item, "loop": Loop(place == 1, place == len(items))})
                 for place, item in enumerate(items, 1)
             )
-    return _text(attempt(node, scope))
+    text = _text(attempt(node, scope))
+    # A fact that is text is one of the user's names, and a long one must not bury its sentence.
+    return clip(text) if isinstance(node, nodes.Getattr | nodes.Getitem) else text
 
 
 def _text(value: Any) -> str:
@@ -221,7 +224,7 @@ LIST_FILTERS: dict[str, Callable[..., Any]] = {
     "min": lambda items: _item(sorted(map(_number, items)), 0),
     "max": lambda items: _item(sorted(map(_number, items)), -1),
     "sum": lambda items: sum(map(_number, items)),
-    "join": lambda items, separator: separator.join(map(_text, items)),
+    "join": lambda items, separator: separator.join(clip(_text(item)) for item in items),
     "map": lambda items, path: tuple(_path(item, path) for item in items),
     "selectattr": _select,
 }

@@ -2,16 +2,16 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, get_args, get_origin
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
-from diagnose.judge.document import suggestion
 from diagnose.judge.typecheck import describe, field_types
+from diagnose.support.validation import suggestion
 
 Z_95 = 1.96
 
@@ -36,8 +36,11 @@ def example_facts(overrides: Mapping[str, Any] | None = None) -> Facts:
 
 @cache
 def _healthy() -> Any:
-    text = (files("diagnose.judge") / "healthy.toml").read_text(encoding="utf-8")
-    return _build(Facts, None, tomllib.loads(text), "facts")
+    """Teams' stored examples rely on these values, so they may be added to and never changed."""
+    values: dict[str, Any] = {}
+    for file in (files("diagnose.judge") / "healthy").iterdir():
+        values |= tomllib.loads(file.read_text(encoding="utf-8"))
+    return _build(Facts, None, values, "facts")
 
 
 def _build(kind: Any, base: Any, value: Any, where: str) -> Any:
@@ -72,7 +75,9 @@ def _fits(kind: Any, value: Any) -> bool:
 
 def _record(kind: Any, base: Any, values: Mapping[str, Any], where: str) -> Any:
     types = field_types(kind)
-    built = dict(vars(base)) if base else {}
+    built = (
+        dict(vars(base)) if base else {f.name: f.default for f in fields(kind) if f.default is not MISSING}
+    )
     for key, value in values.items():
         name, _, rest = key.partition(".")
         if name not in types:

@@ -1,12 +1,12 @@
 """The rules in words, for `--list-rules` and `--explain`."""
 
-from diagnose.errors import InputError
-from diagnose.judge.document import suggestion
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import Language
 from diagnose.judge.policy import Policy
 from diagnose.judge.rule import Rule
 from diagnose.judge.verdict import changes, limit_text
-from diagnose.judge.wording import phrase
-from diagnose.options import Language
+from diagnose.support.validation import suggestion
+from diagnose.wording.catalogue import wording
 
 
 def list_rules(policy: Policy, lang: Language) -> str:
@@ -25,8 +25,8 @@ def explain(rule_id: str, policy: Policy, lang: Language) -> str:
     expressions = [f"{name} = {source}" for name, source in rule.let.items()]
     expressions += [f"{name}: {source}" for name, source in rule.when.items()]
     sections = {label: [text] for label, text in summary(rule, lang).items()} | {
-        phrase("conditions", lang): [" ".join(expression.split()) for expression in expressions],
-        phrase("policy", lang): list(changes(rule, lang)),
+        wording(lang)("judge.conditions"): [" ".join(expression.split()) for expression in expressions],
+        wording(lang)("judge.policy"): list(changes(rule, lang)),
     }
     blocks = ["\n  ".join([label, *lines]) for label, lines in sections.items() if lines]
     return "\n\n".join([f"{rule.id}  {rule.say('title', lang)}", *blocks])
@@ -38,4 +38,4 @@ def summary(rule: Rule, lang: Language, code: str = "{}") -> dict[str, str]:
         "limits": ", ".join(code.format(f"{name} = {limit_text(v)}") for name, v in rule.limits.items()),
         "explains": ", ".join(map(code.format, rule.explains)),
     }
-    return {phrase(key, lang): text for key, text in texts.items() if text}
+    return {wording(lang)(f"judge.{key}"): text for key, text in texts.items() if text}

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from diagnose.facts.base import Reason
+from diagnose.datatypes.options import FailOn
+from diagnose.facts.base import Condition, Reason
 
 Status = Literal["pass", "warn", "fail", "skipped", "inconclusive", "not_applicable", "waived"]
 Verdict = Literal["pass", "warn", "fail"]
-FailOn = Literal["fail", "warn", "never"]
 
 SIX_FAILURES = ("objective", "sampling", "ties", "scope", "noise", "head")
 TOPICS = ("data", "training", *SIX_FAILURES, "launch")
@@ -22,8 +22,16 @@ class Finding:
     headline: str  # one plain sentence with its number if raised or waived, else the message
     message: str  # the figure against its limit, or why the rule could not run
     why: str = ""  # why it matters; empty unless raised, waived or inconclusive, as is the fix
-    fix: str = ""  # its first sentence stands alone as the next step
-    evidence: str = ""  # the chart that proves it
+    fix: str = ""
+    next_step: str = ""  # the start of the fix, which stands alone
+    brief: str = ""  # why it is undecided or does not apply, in one sentence for the checklist
+    evidence: str = ""  # the exhibit that proves it
+    proof: str = ""  # which of the exhibit's charts lead
+    tiles: tuple[str, ...] = ()  # the headline figures that it is about
+    tag: str = ""  # what it says of them, in a word or two
+    columns: tuple[str, ...] = ()  # that it blames, the likeliest first
+    where: tuple[Condition, ...] = ()
+    cost: float | None = None  # an estimate of the AUC that a fix is worth
     missing: Reason | None = None
     explained_by: str | None = None  # the raised rule, itself unexplained, that this is a symptom of
     waiver: str | None = None  # the policy's reason

@@ -9,11 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import get_args
 
-from diagnose.judge.document import Section, mistake, suggestion
+from diagnose.datatypes.options import FailOn
 from diagnose.judge.examples import ExampleError, example_facts
 from diagnose.judge.finding import apply_rule
-from diagnose.judge.outcome import TOPICS, FailOn
+from diagnose.judge.outcome import TOPICS
 from diagnose.judge.rule import Rule, Severity, check_texts, read_rule
+from diagnose.support.validation import Section, mistake, suggestion
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def load_policy(path: Path | None) -> Policy:
         return Policy(shipped_rules())
     file = Section.read(path)
     file.allow(("fail_on", "require", "rule_folders", "rules"))
-    rules = _checklist([*shipped_rules().values(), *_own_rules(file)])
+    rules = _checklist([*shipped_rules().values(), *_own_rules(file, path)])
     changes = file.section("rules")
     for rule_id in changes:
         if rule_id not in rules:
@@ -52,14 +53,14 @@ def shipped_rules() -> Mapping[str, Rule]:
     return _checklist(map(read_rule, Path(str(files("diagnose.rules"))).glob("*.toml")))
 
 
-def _own_rules(file: Section) -> list[Rule]:
+def _own_rules(file: Section, policy: Path) -> list[Rule]:
     paths: dict[Path, Path] = {}  # a file that two folders reach is one rule
     for name in file.texts("rule_folders"):
-        folder = file.path.parent / name
+        folder = policy.parent / name
         found = [
             path
             for path in sorted(folder.rglob("*"))
-            if path.suffix.lower() == ".toml" and path.resolve() != file.path.resolve()
+            if path.suffix.lower() == ".toml" and path.resolve() != policy.resolve()
             if not any(part.startswith(".") for part in path.relative_to(folder).parts)
         ]
         if not found:

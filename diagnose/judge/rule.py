@@ -7,27 +7,30 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from diagnose.datatypes.options import Language
 from diagnose.facts import Facts
-from diagnose.judge.document import Section, mistake
+from diagnose.facts.base import Condition
 from diagnose.judge.evaluate import Scope, render
 from diagnose.judge.outcome import Status
 from diagnose.judge.syntax import ExpressionError, parse_expression, parse_template
 from diagnose.judge.typecheck import Types, check_template, expect, field_types, infer
-from diagnose.options import Language
+from diagnose.support.validation import Section, mistake
+from diagnose.wording.catalogue import wording
 
 Severity = Literal["warn", "fail"]
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 CONDITIONS = ("applies", "fail", "warn", "inconclusive")
-EVIDENCE = (
-    *("", "curves", "roc", "scores", "pairs", "sampling", "groups", "activity", "head", "calibration"),
-    *("comparison", "shift", "decision", "serving", "slices", "timeline", "logged", "noise", "data"),
-    "cold-start",
-)
+TILES = ("auc", "gauc", "ece", "gap")
+# What a finding blames, where it lies, and the AUC that a fix is worth, each with its type.
+BLAME: dict[str, Any] = {"columns": tuple[str, ...], "where": tuple[Condition, ...], "cost": float}
 # `--explain` shows these with no run at hand, so they see the limits and no facts.
-GENERAL_TEXTS = ("check", "healthy", "title", "about", "why", "fix")
+GENERAL_TEXTS = ("check", "healthy", "title", "about", "why", "fix", "tag")
 RUN_TEXTS = ("headline", "message", "detail", "unclear", "not_applicable", "next_step")
-KEYS = ("id", "order", "evidence", "explains", "supporting", "limits", "let", "when", *LANGUAGES, "examples")
+KEYS = (
+    *("id", "order", "evidence", "proof", "tiles", "explains", "supporting"),
+    *("limits", "let", "when", "blame", *LANGUAGES, "examples"),
+)
 LAST = 1000  # the `order` of a rule that states none
 
 
@@ -42,12 +45,15 @@ class Rule:
     id: str
     path: Path
     order: int  # within its topic
-    evidence: str
+    evidence: str  # the exhibit that proves it
+    proof: str  # which of the exhibit's charts lead
+    tiles: Mapping[str, str]  # the headline figures that get its tag, each with a condition
     explains: tuple[str, ...]
     supporting: bool  # a pass says too little for its topic to count as checked
     limits: Mapping[str, float]
     let: Mapping[str, str]
     when: Mapping[str, str]
+    blame: Mapping[str, str]
     texts: Mapping[Language, Mapping[str, str]]
     examples: tuple[Example, ...]
     # Set by a policy.
@@ -67,12 +73,12 @@ class Rule:
         source = re.sub(r"\s*\n\s*", "" if written == "zh" else " ", self.texts[written][key])
         if "{" not in source:
             return source
-        with self.blame(f"{written}.{key}"):
+        with self.located(f"{written}.{key}"):
             text = render(parse_template(source), scope or {"limits": self.limits})
         return re.sub(r" (?=[.,:;](?: |$))", "", " ".join(text.split()))
 
     @contextmanager
-    def blame(self, key: str) -> Iterator[None]:
+    def located(self, key: str) -> Iterator[None]:
         """Turn a mistake in an expression into an error that names this file and the key."""
         try:
             yield
@@ -87,7 +93,10 @@ def read_rule(path: Path) -> Rule:
     if not re.fullmatch(r"[a-z][a-z0-9_-]*\.[a-z0-9][a-z0-9_-]*", file.text("id")):
         raise file.error("id", "must be a topic, a dot and a name in lower case, such as 'team.low-ks'")
     limits, let, when = file.section("limits"), file.section("let"), file.section("when")
+    tiles, blame = file.section("tiles"), file.section("blame")
     when.allow(CONDITIONS)
+    tiles.allow(TILES)
+    blame.allow(BLAME)
     if "warn" not in when and "fail" not in when:
         raise file.error("when", "has no condition that raises the rule. Add when.warn or when.fail")
     if "limits" in let:
@@ -96,7 +105,10 @@ def read_rule(path: Path) -> Rule:
         id=file.text("id"),
         path=path,
         order=file.get("order", int, LAST),
-        evidence=file.choice("evidence", EVIDENCE, ""),
+        evidence=file.choice("evidence", ["", *wording("en").keys("exhibit")], ""),
+        proof=file.get("proof", str, ""),
+        tiles={name: "true" if tiles.values[name] is True else tiles.text(name) for name in tiles},
+        blame={name: blame.text(name) for name in blame},
         explains=file.texts("explains"),
         supporting=file.get("supporting", bool, False),
         limits={name: limits.limit(name) for name in limits},
@@ -108,9 +120,10 @@ def read_rule(path: Path) -> Rule:
     if not rule.texts:
         raise file.error("en", "is missing. Add an [en] or a [zh] table with a title and a message")
     types = _names(rule)
-    for name, source in rule.when.items():
-        with rule.blame(f"when.{name}"):
-            expect(bool, parse_expression(source), types)
+    for section, sources in (("when", rule.when), ("tiles", rule.tiles), ("blame", rule.blame)):
+        for name, source in sources.items():
+            with rule.located(f"{section}.{name}"):
+                expect(BLAME.get(name, bool), parse_expression(source), types)
     return rule
 
 
@@ -118,7 +131,7 @@ def check_texts(rule: Rule) -> None:
     types = _names(rule)
     for lang, texts in rule.texts.items():
         for key, source in texts.items():
-            with rule.blame(f"{lang}.{key}"):
+            with rule.located(f"{lang}.{key}"):
                 body = parse_template(source)
                 check_template(body, types)
             if key in GENERAL_TEXTS:
@@ -134,7 +147,7 @@ def _names(rule: Rule) -> Types:
     limits = {name: bool if isinstance(value, bool) else float for name, value in rule.limits.items()}
     types = {**field_types(Facts), "limits": limits}
     for name, source in rule.let.items():
-        with rule.blame(f"let.{name}"):
+        with rule.located(f"let.{name}"):
             types[name] = infer(parse_expression(source), types)
     return types
 

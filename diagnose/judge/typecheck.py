@@ -13,12 +13,12 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from jinja2 import nodes
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
-from diagnose.formats import ESTIMATE_FORMS, FILTERS, NUMBER_FORMS
-from diagnose.judge.document import suggestion
 from diagnose.judge.evaluate import LIST_FILTERS, Loop
 from diagnose.judge.syntax import ARITHMETIC, COMPARISONS, MEMBERSHIPS, ORDERINGS, ExpressionError
+from diagnose.support.validation import suggestion
+from diagnose.wording.numbers import ESTIMATE_FORMS, FILTERS, NUMBER_FORMS
 
 Types = Mapping[str, Any]
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from diagnose.datatypes.options import FailOn, Language
 from diagnose.facts import Facts
-from diagnose.formats import exact
 from diagnose.judge.finding import apply_rule
 from diagnose.judge.outcome import (
     SIX_FAILURES,
-    FailOn,
     Finding,
     Item,
     Outcome,
@@ -19,8 +18,8 @@ from diagnose.judge.outcome import (
 )
 from diagnose.judge.policy import Policy, shipped_rules
 from diagnose.judge.rule import Rule
-from diagnose.judge.wording import phrase
-from diagnose.options import Language
+from diagnose.wording.catalogue import wording
+from diagnose.wording.numbers import exact
 
 RAISED: tuple[Status, ...] = ("fail", "warn")
 FOUND: tuple[Status, ...] = (*RAISED, "waived")
@@ -61,16 +60,16 @@ def judge(facts: Facts, policy: Policy, *, lang: Language = "en", fail_on: FailO
 def changes(rule: Rule, lang: Language) -> Iterator[str]:
     """How a policy's rule differs from what ships."""
     if (shipped := shipped_rules().get(rule.id)) is None:
-        yield phrase("own_rule", lang, rule=rule.id)
+        yield wording(lang)("judge.own_rule", rule=rule.id)
     else:
         for name, default in shipped.limits.items():
             if (value := rule.limits[name]) != default:
                 new, old = limit_text(value), limit_text(default)
-                yield phrase("limit_changed", lang, rule=rule.id, name=name, new=new, old=old)
+                yield wording(lang)("judge.limit_changed", rule=rule.id, name=name, new=new, old=old)
     if rule.severity:
-        yield phrase(f"severity_{rule.severity}", lang, rule=rule.id)
+        yield wording(lang)(f"judge.severity_{rule.severity}", rule=rule.id)
     if rule.waiver:
-        yield phrase("waived", lang, rule=rule.id, reason=rule.waiver)
+        yield wording(lang)("judge.waived", rule=rule.id, reason=rule.waiver)
 
 
 def limit_text(limit: float) -> str:

@@ -21,7 +21,7 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
 from diagnose.load.names import Words, words
 from diagnose.load.quoting import requoted
@@ -87,7 +87,7 @@ class File:
 
     @property
     def suffix(self) -> str:
-        """In lower case, and under any compression."""
+        """The suffix is in lower case, and is the one under any compression."""
         return self._name_parts[1]
 
     @property
@@ -197,10 +197,10 @@ def scan(root: Path, prefix: str = "") -> list[File]:
         listing = _list(folder, seen, required=folder is root)
         entries += len(listing)
         # MLflow keeps one file for each metric and parameter; its reader starts from `meta.yaml`.
-        own = ("metrics", "params", "tags") if any(e.name == "meta.yaml" for e in listing) else ()
+        tracked = ("metrics", "params", "tags") if any(e.name == "meta.yaml" for e in listing) else ()
         for entry in listing:
             if os.path.isdir(entry):  # noqa: PTH112 - unlike DirEntry.is_dir, quiet on a loop of links
-                if not _SKIPPED_FOLDER.fullmatch(entry.name) and entry.name not in own:
+                if not _SKIPPED_FOLDER.fullmatch(entry.name) and entry.name not in tracked:
                     queue.append((Path(entry), f"{inside}{entry.name}/"))
             elif _may_be_readable(entry.name):
                 file = File(Path(entry), inside + entry.name)

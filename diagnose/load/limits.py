@@ -1,6 +1,6 @@
 """How much is read before input is refused. `docs/run-folder.md` states each limit."""
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 
 MEGABYTE = 1 << 20
 FOLDER_ENTRIES = 1_000_000
@@ -14,6 +14,7 @@ EXPANSION_FLOOR = 128 * MEGABYTE
 BYTES_PER_ROW = 60  # of scored rows, at the peak of measuring
 BYTES_PER_CELL = 14  # while a column is read
 SAMPLE_ROWS = 5_000
+MOST_TASKS = 32  # in arrays with one column a task
 
 
 def require_memory(name: str, size: float) -> None:

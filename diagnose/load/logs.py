@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import ConfigValue, Log
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.source import Source
 from diagnose.load.config.facts import ConfigFile, merge_config
 from diagnose.load.config.files import flatten, is_named_as_config, may_be_config, read_config
 from diagnose.load.curves.pick import pick, rivals
 from diagnose.load.curves.record import Record
 from diagnose.load.folder import File
 from diagnose.load.names import has, words
-from diagnose.run import ConfigValue, Log, Note, Source
 
 _FORMATS = {
     ".json": "JSON",
@@ -60,8 +62,8 @@ def build_logs(
         }
         for name, reading in readings.items():
             roles = tuple((role, series.name) for role, series in reading._asdict().items() if series)
-            own = [Source("curves", record.name, record.format, roles)] if roles else []
-            logs.append(Log(name, *reading, record.series, config, (*own, *sources)))
+            curve_sources = [Source("curves", record.name, record.format, roles)] if roles else []
+            logs.append(Log(name, *reading, record.series, config, (*curve_sources, *sources)))
         notes += conflicts
     return tuple(logs), list(dict.fromkeys(notes))
 

@@ -6,6 +6,9 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import get_args
+
+from diagnose.datatypes.sample import SampleKind
 
 Words = tuple[str, ...]
 
@@ -69,8 +72,16 @@ def split_of(name: Words) -> str | None:
     return next((split for split in SPLITS if has(name, f"split.{split}")), None)
 
 
+def sample_kind(name: Words) -> SampleKind | None:
+    """Tell the sample that a name speaks of. Out-of-time rows are a kind of their own."""
+    split = split_of(name)
+    if split == "test" and (has(name, "split.out_of_time") or " out of time " in f" {' '.join(name)} "):
+        return "out_of_time"
+    return next((kind for kind in get_args(SampleKind) if kind == split), None)
+
+
 def is_only_a_split(name: Words) -> bool:
-    """As `train` and `valid_1` are, and `train_run` is not."""
+    """`train` and `valid_1` only name a split, and `train_run` says more."""
     return split_of(name) is not None and all(word.isdigit() for word in without(name, *SPLIT_FAMILIES))
 
 
@@ -79,7 +90,7 @@ def is_development(name: Words, among: Iterable[Words]) -> bool:
     if not has(name, "split.development"):
         return False
     others = list(among)
-    return any(has(n, "split.out_of_time") for n in others) and "training" not in map(split_of, others)
+    return "out_of_time" in map(sample_kind, others) and "training" not in map(split_of, others)
 
 
 def meanings(section: str, value: str) -> list[str]:

@@ -1,44 +1,60 @@
-"""Read `diagnose.toml`: the files, columns and facts of one run."""
+"""Read `diagnose.toml`: the files, columns, tasks and facts of one run."""
 
 import glob
-import math
+import json
 import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from diagnose.errors import InputError
+import pyarrow as pa
+
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import SETTINGS, Options, Task
+from diagnose.datatypes.roles import NO_COLUMN, ROLES
 from diagnose.load import limits
 from diagnose.load.config.facts import stated_facts
-from diagnose.load.folder import SETTINGS_NAME, File, scan
-from diagnose.load.quoting import listed
-from diagnose.load.rows.times import DateOrder
-from diagnose.options import Options
+from diagnose.load.folder import SETTINGS_NAME, File, reading, scan
+from diagnose.support.validation import Section
 
-_TEXT, _TEXTS = "text in quotes", "text in quotes, or a list of such"
-_KEYS = {
-    "files": dict.fromkeys(("validation", "sampled", "training", "served", "curves", "config"), _TEXTS),
-    "columns": {
-        **dict.fromkeys(("label", "score", "item", "id", "weight", "time"), _TEXT),
-        "group": _TEXTS,
-        "slice": _TEXTS,
-        "positive": "one of the label's values",
-        "lower_is_positive": "true or false",
-        "date_order": '"dmy", "mdy" or "ymd"',
-    },
-    "measure": {"threshold": "a number", "gauc_weight": _TEXT, "k": "a whole number over 0"},
-}
+ARTIFACTS = ("validation", "samples", "sampled", "training", "served", "curves", "config")
+SECTIONS = tuple(dict.fromkeys(setting.section for setting in SETTINGS.values()))
+# `save_run` states the columns under this key of the table's metadata, in the form of `diagnose.toml`.
+SAVED_SETTINGS = b"diagnose"
+# It lists each file that it wrote with its SHA-256, so that only those are ever replaced or removed.
+MANIFEST = ".diagnose-saved.json"
 
 
 @dataclass(frozen=True)
 class Settings:
     options: Options = field(default_factory=Options)
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # an empty entry turns an artifact off
-    date_order: DateOrder | None = None
     file: File | None = None
+
+    def switches(self) -> list[str]:
+        """Name what is turned off here, apart from the label."""
+        roles = [role for role in ROLES if role != "label" and self.options.turns_off(role)]
+        return [
+            *roles,
+            *["split"] * (self.options.split == NO_COLUMN),
+            *(a for a, f in self.files.items() if not f),
+        ]
+
+    def without_switches(self) -> "Settings":
+        off = self.switches()
+        columns = {role: names for role, names in self.options.columns.items() if role not in off}
+        options = replace(self.options, columns=columns, split=None if "split" in off else self.options.split)
+        return replace(
+            self, options=options, files={name: files for name, files in self.files.items() if files}
+        )
+
+
+def key_in_file(option: str) -> str:
+    """`--baseline-score` is `score` under `[baseline]`."""
+    return option.removeprefix(f"{SETTINGS[option].section}_")
 
 
 def read_settings(folder: Path) -> Settings:
@@ -49,23 +65,53 @@ def read_settings(folder: Path) -> Settings:
         document = tomllib.loads(file.text(limits.CONFIG_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{file.name}: it is not valid TOML: {error}. Mend it, or remove it.") from error
-    facts = document.pop("facts", {})
-    for section, keys in document.items():
-        if section not in _KEYS or not isinstance(keys, dict):
-            raise _unknown(section)
-    if not isinstance(facts, dict):
-        raise _unknown("facts")
-    found = {s: {key: _checked(s, key, value) for key, value in document.get(s, {}).items()} for s in _KEYS}
-    date_order = found["columns"].pop("date_order", None)
-    options = Options(**found["columns"], **found["measure"], set=stated_facts(facts, f"{file.name} [facts]"))
-    return Settings(options, found["files"], date_order, file)
+    return replace(_parse(Section(file.name, document)), file=file)
 
 
-def overlay(flags: Options, base: Options) -> Options:
-    """`base` with every flag that was given laid over it."""
-    given: dict[str, Any] = {name: value for name, value in vars(flags).items() if value not in (None, ())}
-    given["set"] = {**base.set, **stated_facts(flags.set, "--set")}
-    return replace(base, **given)
+def saved_options(name: str, sample: pa.Table) -> Options:
+    """Read what `save_run` stated about a table, if it wrote it and those columns are still there."""
+    with reading(name):
+        document = json.loads((sample.schema.metadata or {}).get(SAVED_SETTINGS, "{}"))
+    options = _parse(Section(name, document if isinstance(document, dict) else {})).options
+    named = {column for names in options.columns.values() for column in names} - {NO_COLUMN}
+    named |= {column for task in options.tasks for column in (task.label, task.score) if column}
+    return options if named <= set(sample.column_names) else Options()
+
+
+def _parse(document: Section) -> Settings:
+    homes = {key_in_file(name): setting.section for name, setting in reversed(list(SETTINGS.items()))}
+    for key in document:
+        if key in ("rules", "require", "fail_on"):
+            raise document.error(key, "is not known here: limits and waivers belong in a --policy file")
+        if key in homes:
+            raise document.error(key, f"is not known here. Put it under [{homes[key]}]")
+    document.allow(("files", *SECTIONS, "tasks", "facts"))
+    values: dict[str, Any] = {}
+    for name in SECTIONS:
+        section = document.section(name)
+        options = {
+            key_in_file(option): option for option, setting in SETTINGS.items() if setting.section == name
+        }
+        for key in section.values.keys() & homes.keys() - options.keys():
+            raise section.error(key, f"is not known here. Put it under [{homes[key]}]")
+        section.allow(options)
+        values |= {options[key]: section.value(key, SETTINGS[options[key]].kind) for key in section}
+    files = document.section("files")
+    files.allow(ARTIFACTS)
+    facts = stated_facts(document.section("facts").values, f"{document.path} [facts]")
+    return Settings(
+        replace(Options.of(**values), tasks=read_tasks(document.section("tasks")), set=facts),
+        {artifact: files.value(artifact, "texts") for artifact in files},
+    )
+
+
+def read_tasks(tasks: Section) -> tuple[Task, ...]:
+    found = []
+    for name in tasks:
+        task = tasks.section(name)
+        task.allow([key.name for key in fields(Task)[1:]])
+        found.append(Task(name, **{"label": name} | {key: task.text(key) for key in task}))
+    return tuple(found)
 
 
 def is_uri(entry: str) -> bool:
@@ -87,35 +133,3 @@ def named_files(folder: Path, artifact: str, entries: Sequence[str]) -> list[Fil
             name = path.name if Path(match).is_absolute() else Path(os.path.normpath(match)).as_posix()
             files += scan(path, "" if name == "." else f"{name}/") if path.is_dir() else [File(path, name)]
     return files
-
-
-def _unknown(key: str) -> InputError:
-    home = next((section for section, keys in _KEYS.items() if key in keys), None)
-    sections = "Use [files], [columns], [measure] or [facts]; limits and waivers belong in a --policy file."
-    advice = f"Put it under [{home}]." if home else sections
-    return InputError(f"{SETTINGS_NAME}: {key!r} is not known here. {advice}")
-
-
-def _checked(section: str, key: str, value: Any) -> Any:
-    wanted = _KEYS[section].get(key)
-    if wanted is None:
-        if any(key in keys for keys in _KEYS.values()):
-            raise _unknown(key)
-        raise InputError(
-            f"{SETTINGS_NAME}: [{section}] has no key {key!r}. Its keys are {listed(_KEYS[section], 20)}."
-        )
-    if wanted == _TEXTS:
-        value = (value,) if isinstance(value, str) else tuple(value) if isinstance(value, list) else None
-        fits = value is not None and all(isinstance(entry, str) and entry for entry in value)
-    elif key == "positive":
-        fits, value = isinstance(value, str | int | float), str(value)
-    else:
-        fits = {
-            "lower_is_positive": isinstance(value, bool),
-            "date_order": value in ("dmy", "mdy", "ymd"),
-            "threshold": type(value) in (int, float) and math.isfinite(value),
-            "k": type(value) is int and value > 0,
-        }.get(key, isinstance(value, str))
-    if not fits:
-        raise InputError(f"{SETTINGS_NAME}: [{section}] {key} has the wrong kind of value. Give {wanted}.")
-    return value

@@ -2,82 +2,106 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from diagnose.errors import InputError
-from diagnose.files import write_texts
-from diagnose.load.assemble import Assembly
-from diagnose.load.config.facts import FACTS
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import Log
+from diagnose.datatypes.options import SETTINGS, Options
+from diagnose.datatypes.roles import ROLES
+from diagnose.load.artifacts import Artifacts
+from diagnose.load.assemble import read_runs
+from diagnose.load.config.facts import FACTS, stated_facts
 from diagnose.load.folder import SETTINGS_NAME
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
+from diagnose.load.plan import Plan, plan_run
 from diagnose.load.rows.reader import LocalReader, RowReader
-from diagnose.options import Options
-from diagnose.run import Run
+from diagnose.load.settings import SECTIONS, key_in_file
+from diagnose.support.files import write_texts
+
+_EXAMPLE_FILES = {
+    "validation": "val.csv",
+    "sampled": "sampled.csv",
+    "training": "train.csv",
+    "served": "online.csv",
+}
 
 
-def write_settings(path: Path, options: Options, reader: RowReader[Any] | None = None) -> Path:
+def write_settings(path: Path, flags: Options, reader: RowReader[Any] | None = None) -> Path:
     """Write `diagnose.toml` into a run folder. An existing one is never replaced."""
-    target = path / SETTINGS_NAME
+    target, reader = path / SETTINGS_NAME, reader or LocalReader()
     if path.is_file():
         raise InputError(f"{path}: --init describes a folder. Give the folder that holds this file.")
     if os.path.lexists(target):
         raise InputError(f"{target}: it already exists. Edit it, or remove it to start again.")
-    assembly = Assembly(path, options, reader or LocalReader())
-    run = assembly.run(labels_required=False)
-    write_texts({target: "\n".join(_lines(assembly, run)) + "\n"})
+    flags = replace(flags, set=stated_facts(flags.set, "--set"))
+    artifacts = Artifacts(path, reader, flags)
+    options = flags.over(artifacts.options)
+    plans = plan_run(artifacts, options, has_labels=lambda: None)
+    log = read_runs(artifacts, plans, reader)[0].logs[0]
+    lines = [
+        "# This file describes the run; flags override it. What is commented out is worked out on each run.",
+        "# Limits and waivers belong in a policy: diagnose RUN_DIR --policy FILE",
+        *_files(plans[0], log),
+        *_options(plans, options),
+        *_facts(options, log),
+    ]
+    write_texts({target: "\n".join(lines) + "\n"})
     return target
 
 
-def _lines(assembly: Assembly[Any], run: Run[Any]) -> Iterator[str]:
-    layout, options, log = assembly.layout, run.options, run.logs[0]
-    yield "# This file describes the run; flags override it. What is commented out is worked out on each run."
-    yield "# Thresholds and waivers belong in a policy: diagnose RUN_DIR --policy FILE"
+def _files(plan: Plan, log: Log) -> Iterator[str]:
     yield "\n[files]"
     yield "# A file, a folder, a pattern or a list of them, from this folder. [] turns an artifact off."
-    examples = {
-        "validation": "val.csv",
-        "sampled": "sampled.csv",
-        "training": "train.csv",
-        "served": "online.csv",
+    validation = plan.tables["validation"][0]
+    apart = {
+        key: source
+        for key, (source, _) in plan.tables.items()
+        if key == "validation" or source is not validation
     }
-    for artifact, example in examples.items():
-        source = assembly.tables.get(artifact)
-        yield _line(artifact, source and _entry(source), example)
+    for artifact, example in _EXAMPLE_FILES.items():
+        yield _line(artifact, _entry(apart[artifact]) if artifact in apart else None, example)
+    yield _line(
+        "samples", None, [s.name for key, s in apart.items() if key not in _EXAMPLE_FILES] or ["test.csv"]
+    )
     yield _line("curves", None, log.name.partition("#")[0].split(" + ") if log.name else "curves.csv")
     configs = [
         source.path for source in log.sources if source.artifact == "config" and source.format != "MLflow"
     ]
     yield _line("config", None, configs or "sample_config.json")
 
-    yield "\n[columns]"
-    yield '# "none" turns off a group, item, id, weight or time that would be found by its name.'
-    yield _line("label", layout.label, "label")
-    yield _line("positive", options.positive, "1", "the label's value for a positive")
-    yield _line("score", layout.score, "score")
-    yield _line("lower_is_positive", options.lower_is_positive, True, "for points where higher means safer")
-    yield _line(
-        "group",
-        list(options.group or dict(layout.groups)) or None,
-        ["user_id"],
-        "GAUC is measured within these",
-    )
-    yield _line("item", options.item or next(iter(dict(layout.items)), None), "item_id")
-    yield _line(
-        "id", options.id or layout.row_id, "row_id", "pairs rows with a baseline and with served scores"
-    )
-    yield _line("weight", options.weight or layout.weight, "weight")
-    yield _line("time", options.time or layout.time, "timestamp")
-    yield _line("date_order", None, layout.date_order or "dmy", "for dates such as 03/09/2026")
-    yield _line("slice", list(options.slice) or None, ["country"])
 
-    yield "\n[measure]"
-    yield _line("threshold", options.threshold, 0.5, "the cut-off at which decisions are made")
-    yield _line("gauc_weight", options.gauc_weight, "impressions", "or clicks, uniform, or a column")
-    yield _line("k", options.k, 10, "for the top-k metrics")
+def _options(plans: Sequence[Plan], options: Options) -> Iterator[str]:
+    layout, tasks = plans[0].layout, [plan for plan in plans if not plan.is_fused]
+    found: dict[str, Any] = {"split": layout.sample and layout.sample.column}
+    for role, column in layout.roles:
+        found[role] = [*found.get(role, []), column] if ROLES[role].several else column
+    for name, value in options.stated().items():
+        found[name] = value[0] if name in ROLES and not ROLES[name].several else value
+    of_tasks = ("label", "score", "given", "baseline_score") if len(tasks) > 1 else ()
+    for section in SECTIONS:
+        yield f"\n[{section}]"
+        if section == "columns":
+            yield '# "none" turns off a column that would be found by its name.'
+        for name, setting in SETTINGS.items():
+            if setting.section == section and name not in of_tasks:
+                example = layout.date_order if name == "date_order" and layout.date_order else setting.example
+                yield _line(key_in_file(name), found.get(name), example, setting.help)
+    # Fused scores are found only beside tasks that are found too, so those tasks stay commented out.
+    mark = "# " * (len(plans) > len(tasks))
+    for plan in tasks if of_tasks else ():
+        yield f"\n{mark}[tasks.{json.dumps(plan.task.name, ensure_ascii=False)}]"
+        stated = {
+            **vars(plan.task),
+            **{role: column for role, column in plan.layout.roles if role in of_tasks},
+        }
+        yield from (mark + _line(key, stated[key], None) for key in of_tasks if stated[key])
 
+
+def _facts(options: Options, log: Log) -> Iterator[str]:
     yield "\n[facts]"
     yield "# A fact stated here overrides the config files."
     found = {fact: value for fact in FACTS if (value := getattr(log.config, fact)) is not None}

@@ -1,33 +1,58 @@
 """Turn a `Run` into `Facts`, one module a topic."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
-from diagnose.engine.base import Engine
+from diagnose.datatypes.log import Log
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.run import Run
+from diagnose.datatypes.table import Held
+from diagnose.engine.base import Backend
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import Sampling
-from diagnose.measure import data, scores, segments, shift
+from diagnose.measure import data, scores, segments
 from diagnose.measure.calibration import measure_calibration
 from diagnose.measure.comparison import comparison_notes, measure_comparison
 from diagnose.measure.config import measure_config
+from diagnose.measure.context import Context
 from diagnose.measure.curves import logged_metrics, measure_training
 from diagnose.measure.decision import measure_decision
 from diagnose.measure.groups import measure_groups
 from diagnose.measure.logged import measure_logged_auc
-from diagnose.measure.prepare import Held, prepare
+from diagnose.measure.lost import measure_lost_rows
+from diagnose.measure.prepare import prepare
+from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.serving import measure_serving
-from diagnose.measure.study import Study
+from diagnose.measure.shift import measure_shift
 from diagnose.measure.timeline import measure_timeline
-from diagnose.run import Log, Note, Run
 
-T = TypeVar("T")
-U = TypeVar("U")
 NO_LABELS = Missing(Reason.NO_LABELS)
+# Each topic gives the facts that its key names, in that order.
+Topics = Mapping[str, Callable[[Context], Any]]
+TOPICS_WITH_LABELS: Topics = {
+    "groups other_groups": measure_groups,
+    "comparison": measure_comparison,
+    "calibration correction": measure_calibration,
+    "ranking ties noise pairs": scores.measure_order,
+    "item_heads": segments.measure_item_heads,
+    "slices": segments.measure_slices,
+    "cold_starts": data.measure_cold_starts,
+    "class_ratio": data.measure_class_ratio,
+}
+TOPICS: Topics = {
+    "timeline": measure_timeline,
+    "data": data.measure_data,
+    "scores": scores.measure_scores,
+    "samples": measure_samples,
+    "lost_rows": measure_lost_rows,
+    "shift": measure_shift,
+    "decision": measure_decision,
+    "serving": measure_serving,
+}
 
 
 @dataclass(frozen=True)
@@ -37,65 +62,33 @@ class Measured:
     notes: tuple[Note, ...]
 
 
-def measure(engine: Engine, run: Run[Held], baseline: Run[Held] | None = None) -> Measured:
-    study, log, notes = prepare(engine, run, baseline)
-    # Topics run side by side: they share sorts on one machine, and passes over the rows on a cluster.
-    pool = ThreadPoolExecutor(len(fields(Facts)))
-    try:
-        facts = _facts(study, log, run.validation.part_rows, pool)
-        return Measured(facts, log, (*notes, *comparison_notes(facts.comparison)))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _facts(study: Study, log: Log, part_rows: tuple[int, ...], pool: ThreadPoolExecutor) -> Facts:
-    def start(topic: Callable[[Study], T]) -> Callable[[], T]:
-        return pool.submit(topic, study).result
-
-    def with_labels(topic: Callable[[Study], T], otherwise: U) -> Callable[[], T | U]:
-        return start(topic) if study.auc else lambda: otherwise
-
-    groupings = with_labels(measure_groups, ())
-    calibration = with_labels(measure_calibration, (NO_LABELS, NO_LABELS))
-    comparison = with_labels(measure_comparison, NO_LABELS)
-    order = with_labels(scores.measure_order, (NO_LABELS, NO_LABELS, NO_LABELS, NO_LABELS))
-    item_heads = with_labels(segments.measure_item_heads, NO_LABELS)
-    slices = with_labels(segments.measure_slices, NO_LABELS)
-    cold_starts = with_labels(data.measure_cold_starts, NO_LABELS)
-    class_ratio = with_labels(data.measure_class_ratio, NO_LABELS)
-    sampling = with_labels(partial(measure_sampling, log=log), Sampling(NO_LABELS, ()))
-    logged_auc = with_labels(lambda own: measure_logged_auc(own, log, groupings, part_rows), NO_LABELS)
-    rows, distribution = start(data.measure_data), start(scores.measure_scores)
-    moved, decision = start(shift.measure_shift), start(measure_decision)
-    serving, timeline = start(measure_serving), start(measure_timeline)
-
-    ranking, ties, noise, pairs = order()
-    calibrated, correction = calibration()
-    log_loss = calibrated.log_loss if calibrated else None
-    return Facts(
-        data=rows(),
-        scores=distribution(),
-        ranking=ranking,
-        ties=ties,
-        noise=noise,
-        pairs=pairs,
-        calibration=calibrated,
-        correction=correction,
-        groups=next(iter(groupings()), Missing(Reason.NO_GROUPS) if study.auc else NO_LABELS),
-        other_groups=tuple(groupings()[1:]),
-        item_heads=item_heads(),
+def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None = None) -> Measured:
+    context, log, notes = prepare(backend, run, baseline)
+    found: dict[str, Any] = {name: NO_LABELS for names in TOPICS_WITH_LABELS for name in names.split()}
+    found |= {"other_groups": (), "sampling": Sampling(NO_LABELS, ())}
+    with_labels: Topics = (
+        {**TOPICS_WITH_LABELS, "sampling": partial(measure_sampling, log=log)} if context.auc else {}
+    )
+    found |= _measure_topics(context, {**with_labels, **TOPICS})
+    ranking, calibration = found["ranking"], found["calibration"]
+    groupings = [grouping for grouping in (found["groups"], *found["other_groups"]) if grouping]
+    facts = Facts(
+        **found,
         config=measure_config(log.config),
-        training=measure_training(log, ranking.auc.value if ranking else None, log_loss),
-        sampling=sampling(),
-        logged_auc=logged_auc(),
-        class_ratio=class_ratio(),
-        cold_starts=cold_starts(),
-        serving=serving(),
-        comparison=comparison(),
-        shift=moved(),
-        decision=decision(),
-        slices=slices(),
-        timeline=timeline(),
+        training=measure_training(
+            log, ranking.auc.value if ranking else None, calibration.log_loss if calibration else None
+        ),
+        logged_auc=measure_logged_auc(context, log, groupings) if context.auc else NO_LABELS,
         config_values=log.config.values,
         logged=logged_metrics(log),
     )
+    return Measured(facts, log, (*notes, *comparison_notes(facts.comparison)))
+
+
+def _measure_topics(context: Context, topics: Topics) -> dict[str, Any]:
+    """Topics run side by side: they share sorts on one machine, and passes over the rows on a cluster."""
+    found: dict[str, Any] = {}
+    results = context.engine.parallel_map(lambda topic: topic(context), topics.values())
+    for names, result in zip(map(str.split, topics), results, strict=True):
+        found.update(zip(names, result if len(names) > 1 else [result], strict=True))
+    return found

@@ -8,8 +8,8 @@ import numpy as np
 
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.scores import Calibration, Correction, ReliabilityBin
+from diagnose.measure.context import TOO_FEW, Context
 from diagnose.measure.scale import ORDER_ONLY_LOSSES
-from diagnose.measure.study import TOO_FEW, Study
 from diagnose.stats import calibration, uncertainty
 from diagnose.stats.arrays import Floats
 from diagnose.stats.calibration import Binning, BinSums, Link, bin_sums
@@ -23,18 +23,18 @@ PERCENTILES = np.arange(1, 100) / 100
 FEWEST_TO_RECALIBRATE = 20
 
 
-def no_probabilities(study: Study) -> Missing:
-    return Missing(Reason.PAIRWISE_LOSS if study.config.loss in ORDER_ONLY_LOSSES else Reason.RAW_SCORES)
+def no_probabilities(context: Context) -> Missing:
+    return Missing(Reason.PAIRWISE_LOSS if context.config.loss in ORDER_ONLY_LOSSES else Reason.RAW_SCORES)
 
 
 def _bins(rows: Rows, link: Link, fine_edges: Floats) -> tuple[BinSums, BinSums]:
     return bin_sums(rows, link, Binning.equal_width()), bin_sums(rows, link, Binning(fine_edges))
 
 
-def _binned(study: Study, link: Link) -> tuple[BinSums, BinSums, BinSums]:
-    """By equal width, by decile and by percentile."""
-    fine_edges, deciles = (np.unique(study.order.quantiles(levels)) for levels in (PERCENTILES, DECILES))
-    by_width, fine = study.engine.sum(partial(_bins, link=link, fine_edges=fine_edges), study.view)
+def _binned(context: Context, link: Link) -> tuple[BinSums, BinSums, BinSums]:
+    """Sum the rows in bins of equal width, in deciles and in percentiles."""
+    fine_edges, deciles = (np.unique(context.order.quantiles(levels)) for levels in (PERCENTILES, DECILES))
+    by_width, fine = context.engine.sum(partial(_bins, link=link, fine_edges=fine_edges), context.view)
     return by_width, fine.joined(np.append(0, fine_edges.searchsorted(deciles) + 1)), fine
 
 
@@ -45,17 +45,17 @@ def _reliability(bins: BinSums, effective_rows: float) -> tuple[ReliabilityBin, 
     )
 
 
-def measure_calibration(study: Study) -> tuple[Calibration | Missing, Correction | Missing]:
-    link = study.scale.link
+def measure_calibration(context: Context) -> tuple[Calibration | Missing, Correction | Missing]:
+    link = context.scale.link
     if link is None:
-        return no_probabilities(study), no_probabilities(study)
-    by_width, by_mass, fine = _binned(study, link)
-    errors = study.engine.sum(partial(calibration.error_sums, link=link, bins=by_width), study.view)
+        return no_probabilities(context), no_probabilities(context)
+    by_width, by_mass, fine = _binned(context, link)
+    errors = context.engine.sum(partial(calibration.error_sums, link=link, bins=by_width), context.view)
     effective_rows = errors.effective_rows
     noise, noise_high = noise_floor(by_mass, errors)
     weight = float(by_width.weights.sum())
     rate = float(by_width.positives.sum()) / weight
-    enough = study.census.rarer >= FEWEST_TO_RECALIBRATE
+    enough = context.row_counts.rarer >= FEWEST_TO_RECALIBRATE
     facts = Calibration(
         ece=ece_estimate(by_width, errors),
         equal_mass_ece=by_mass.ece,
@@ -70,11 +70,11 @@ def measure_calibration(study: Study) -> tuple[Calibration | Missing, Correction
         reliability=_reliability(by_mass, effective_rows),
         recalibrated_ece=calibration.recalibrated_ece(fine) if enough else TOO_FEW,
     )
-    return facts, _correction(study, link, facts, effective_rows)
+    return facts, _correction(context, link, facts, effective_rows)
 
 
-def _keep_rate(study: Study, rate: float) -> tuple[float, Basis] | None:
-    config = study.config
+def _keep_rate(context: Context, rate: float) -> tuple[float, Basis] | None:
+    config = context.config
     weight = config.positive_weight or ((1 - rate) / rate if config.balanced_classes else None)
     boost = weight or 1.0
     if config.negative_keep_rate:
@@ -84,11 +84,13 @@ def _keep_rate(study: Study, rate: float) -> tuple[float, Basis] | None:
     return (1 / boost, "positive_weight") if weight else None
 
 
-def _correction(study: Study, link: Link, before: Calibration, effective_rows: float) -> Correction | Missing:
-    stated = _keep_rate(study, before.observed_rate)
+def _correction(
+    context: Context, link: Link, before: Calibration, effective_rows: float
+) -> Correction | Missing:
+    stated = _keep_rate(context, before.observed_rate)
     if stated is None:
         return Missing(Reason.NO_SAMPLING_RATE)
-    by_width, by_mass, _ = _binned(study, replace(link, keep_rate=stated[0]))
+    by_width, by_mass, _ = _binned(context, replace(link, keep_rate=stated[0]))
     miss = abs(before.ratio.value - 1)
     return Correction(
         *stated,

@@ -5,15 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from diagnose.engine.frame import GAUC_WEIGHT, user_name
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.table import (
+    BASELINE,
+    GAUC_WEIGHT,
+    Field,
+)
 from diagnose.engine.views import Values, View
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.launch import Change, Comparison, GainSplit, SliceChange
+from diagnose.facts.launch import Change, Comparison, ComparisonOutcome, GainSplit, SliceChange
+from diagnose.measure.baseline import require_sound_order
 from diagnose.measure.calibration import no_probabilities
+from diagnose.measure.context import HAS_INTERVAL, NO_MIXED_GROUPS, TOO_FEW, Context
 from diagnose.measure.joins import BASELINE_SCORE, Join
-from diagnose.measure.segments import FEWEST_OF_A_CLASS, slice_splitters, value_name
-from diagnose.measure.study import HAS_INTERVAL, NO_MIXED_GROUPS, TOO_FEW, Study, together, view_of
-from diagnose.run import Note
+from diagnose.measure.segments import FEWEST_OF_A_CLASS, value_name
 from diagnose.stats import calibration, uncertainty
 from diagnose.stats.auc import auc_influence, ks_influence, paired_auc_sums
 from diagnose.stats.calibration import Binning, bin_sums
@@ -30,141 +35,178 @@ from diagnose.stats.gauc import (
 from diagnose.stats.influence import Influence
 from diagnose.stats.rows import Rows
 from diagnose.stats.shapes import rela_impr
-from diagnose.stats.uncertainty import Spread
+from diagnose.stats.uncertainty import Variance
 
 SMALLEST_CHANGE = 0.001
+# These are shares of a model's rows that the other has too.
+FEWEST_SHARED, NEARLY_ALL = 0.25, 0.95
 # One model saved in two ways differs by this much at most, which must not read as a clear change.
 ROUNDING = 1e-7
 InfluenceOf = Callable[[Rows], Influence]
 UNPAIRED = Missing(Reason.UNPAIRED)
 
 
-def paired_views(study: Study, join: Join, column: str) -> tuple[View, View]:
+def paired_views(context: Context, join: Join, column: Field) -> tuple[View, View]:
     """Both scores over the matched rows. If that is every row, the main view and its sort are reused."""
-    ours = (
-        study.view
-        if join.matched.labelled == study.census.labelled
-        else replace(study.view, scored_by=column)
+    current = (
+        context.view
+        if join.matched.labelled == context.row_counts.labelled
+        else replace(context.view, scored_by=column)
     )
-    return ours, replace(ours, score=column)
+    return current, replace(current, score=column)
 
 
-def change(baseline: float, current: float, spread: Spread) -> Change:
-    if abs(current - baseline) < ROUNDING and spread.variance < ROUNDING**2:
-        current, spread = baseline, spread.scaled(0)
-    return Change(baseline, current, uncertainty.symmetric(current - baseline, spread))
+def change(baseline: float, current: float, variance: Variance) -> Change:
+    if abs(current - baseline) < ROUNDING and variance.value < ROUNDING**2:
+        current, variance = baseline, variance.scaled(0)
+    return Change(baseline, current, uncertainty.symmetric(current - baseline, variance))
 
 
-def _paired_spread(ours: Rows, theirs: Rows, new: InfluenceOf, old: InfluenceOf) -> Spread:
-    return new(ours).change_from(old(theirs))
+def _paired_variance(current: Rows, baseline: Rows, new: InfluenceOf, old: InfluenceOf) -> Variance:
+    return new(current).change_from(old(baseline))
 
 
-def _spread(rows: Rows, influence: InfluenceOf) -> Spread:
-    return influence(rows).spread()
+def _variance(rows: Rows, influence: InfluenceOf) -> Variance:
+    return influence(rows).variance()
 
 
 @dataclass(frozen=True)
-class Rivals:
+class ModelPair:
     """The two models' rows."""
 
-    study: Study
-    ours: View
-    theirs: View
+    context: Context
+    current: View
+    baseline: View
 
     @property
     def paired(self) -> bool:
-        return self.ours.table == self.theirs.table
+        return self.current.table == self.baseline.table
 
-    def spread(self, new: InfluenceOf, old: InfluenceOf) -> Spread:
-        total = self.study.engine.sum
+    def variance(self, new: InfluenceOf, old: InfluenceOf) -> Variance:
+        total = self.context.engine.sum
         if self.paired:
-            return total(partial(_paired_spread, new=new, old=old), self.ours, self.theirs)
-        both = ((new, self.ours), (old, self.theirs))
-        return uncertainty.independent([total(partial(_spread, influence=own), view) for own, view in both])
+            return total(partial(_paired_variance, new=new, old=old), self.current, self.baseline)
+        both = ((new, self.current), (old, self.baseline))
+        return uncertainty.independent(
+            [total(partial(_variance, influence=influence), view) for influence, view in both]
+        )
 
 
-def measure_comparison(study: Study) -> Comparison | Missing:
-    baseline, join = study.censuses.get("baseline"), study.joins.baseline
-    if baseline is None:
+def measure_comparison(context: Context) -> Comparison | Missing:
+    baseline_counts, join = context.table_counts.get(BASELINE), context.joins.baseline
+    if baseline_counts is None:
         return Missing(Reason.NO_BASELINE)
-    if join and join.matched.has_both_classes and (_enough(join, study) or not baseline.has_both_classes):
-        rivals, rows = Rivals(study, *paired_views(study, join, BASELINE_SCORE)), join.matched.labelled
-    elif baseline.has_both_classes:
-        join, rows = None, study.census.labelled
-        rivals = Rivals(study, study.view, view_of(study.engine, "baseline"))
+    if (
+        join
+        and join.matched.has_both_classes
+        and (_enough(join, context) or not baseline_counts.has_both_classes)
+    ):
+        pair, rows = ModelPair(context, *paired_views(context, join, BASELINE_SCORE)), join.matched.labelled
+    elif baseline_counts.has_both_classes:
+        join, rows = None, context.row_counts.labelled
+        pair = ModelPair(context, context.view, context.view_of(BASELINE))
     else:
         return Missing(Reason.NO_BASELINE_LABELS)
-    auc_spread = rivals.spread(auc_influence, auc_influence)
-    new, old = (study.engine.order(view).ladder for view in (rivals.ours, rivals.theirs))
-    auc = change(old.auc, new.auc, auc_spread)
+    require_sound_order(context, pair.current, pair.baseline)
+    auc_variance = pair.variance(auc_influence, auc_influence)
+    new, old = (context.engine.order(view).histogram for view in (pair.current, pair.baseline))
+    auc = change(old.auc, new.auc, auc_variance)
     needed: int | Missing = TOO_FEW
     if auc.change.se is not None:
         needed = math.ceil(rows * (1.96 * auc.change.se / max(abs(auc.change.value), SMALLEST_CHANGE)) ** 2)
-    ungrouped = Missing(Reason.NO_BASELINE_GROUPS if study.view.group else Reason.NO_GROUPS)
-    ece, ratio = _calibration_changes(rivals)
-    sizes = (join.matched, join.matched) if join else (study.census, baseline)
+    ungrouped = Missing(Reason.NO_BASELINE_GROUPS if context.view.group else Reason.NO_GROUPS)
+    ece, ratio = _calibration_changes(pair)
+    sizes = (join.matched, join.matched) if join else (context.row_counts, baseline_counts)
     comparison = Comparison(
         pairing=join.by if join else "unpaired",
         rows=rows,
-        row_share=rows / study.census.labelled,
-        baseline_rows=baseline.labelled or baseline.scored,
+        row_share=rows / context.row_counts.labelled,
+        baseline_rows=baseline_counts.labelled or baseline_counts.scored,
         auc=auc,
-        auc_by_row=_by_row(rivals, auc),
+        auc_by_row=_by_row(pair, auc),
         gauc=ungrouped,
         ndcg=ungrouped,
-        ks=change(old.ks, new.ks, rivals.spread(*(partial(ks_influence, rarer=own.rarer) for own in sizes))),
+        ks=change(
+            old.ks, new.ks, pair.variance(*(partial(ks_influence, rarer=size.rarer) for size in sizes))
+        ),
         ece=ece,
         calibration_ratio=ratio,
         rela_impr=rela_impr(new.auc, old.auc) if old.auc > 0.5 else TOO_FEW,
         split=ungrouped if join else UNPAIRED,
         head_gauc=ungrouped if join else UNPAIRED,
         tail_gauc=ungrouped if join else UNPAIRED,
-        slices=_slice_changes(rivals) if join else (),
+        slices=_slice_changes(pair) if join else (),
+        auc_on_all_rows=_on_all_rows(context, join),
         rows_needed=needed,
+        outcome=_outcome(auc),
     )
-    if rivals.theirs.group is None:
+    if pair.baseline.group is None:
         return comparison
-    return _with_paired_groups(comparison, rivals, new.pairs) if join else _with_groups(comparison, rivals)
+    comparison = _with_paired_groups(comparison, pair, new.pairs) if join else _with_groups(comparison, pair)
+    return replace(comparison, outcome=_outcome(auc, comparison.gauc))
 
 
-def _enough(join: Join, study: Study) -> bool:
-    """A handful of shared rows says less than the two whole sets do."""
-    return join.matched.rarer >= FEWEST_OF_A_CLASS or 2 * join.matched.labelled >= study.census.labelled
+def _outcome(auc: Change, gauc: Change | Missing | None = None) -> ComparisonOutcome:
+    """GAUC is the headline where it has an interval, since users see the order within their own lists."""
+    headline = gauc.change if gauc and gauc.change.low is not None else auc.change
+    if headline.low is None or headline.high is None:
+        return "unclear"
+    if max(-headline.low, headline.high) <= SMALLEST_CHANGE:
+        return "same"
+    return "better" if headline.low > 0 else "worse" if headline.high < 0 else "unclear"
+
+
+def _enough(join: Join, context: Context) -> bool:
+    """A few shared rows say less than the two whole sets do."""
+    smaller = min(context.row_counts.labelled, context.table_counts[BASELINE].labelled)
+    is_large = (
+        join.matched.rarer >= FEWEST_OF_A_CLASS or 2 * join.matched.labelled >= context.row_counts.labelled
+    )
+    return is_large and join.matched.labelled >= FEWEST_SHARED * smaller
+
+
+def _on_all_rows(context: Context, join: Join | None) -> Change | Missing:
+    """Where each model also has rows of its own, the shared ones could hide a loss on those."""
+    counts = (context.row_counts, context.table_counts[BASELINE])
+    if not join or not all(
+        one.has_both_classes and join.matched.labelled < NEARLY_ALL * one.labelled for one in counts
+    ):
+        return Missing(Reason.HAS_INTERVAL)
+    pair = ModelPair(context, context.view, context.view_of(BASELINE))
+    old, new = (context.engine.order(view).histogram.auc for view in (pair.baseline, pair.current))
+    return change(old, new, pair.variance(auc_influence, auc_influence))
 
 
 def comparison_notes(comparison: Comparison | Missing) -> list[Note]:
+    """Say so where the changes from the baseline are not over the same rows as the figures."""
     if comparison == Missing(Reason.NO_BASELINE_LABELS):
-        en = "AUC was not compared: the baseline has no labels, and its rows could not be paired with these."
-        return [Note(en, "未比较 AUC：基线没有标签，其样本也无法与本次样本配对。", problem=True)]
+        return [Note("baseline_unlabelled", problem=True)]
     if comparison and comparison.pairing == "unpaired":
-        en = "The rows could not be paired with the baseline's, so the runs are compared as separate samples."
-        return [Note(en, "样本无法与基线逐条配对，故按独立样本比较。")]
+        return [Note("unpaired", problem=True)]
     if comparison and comparison.row_share < 1:
-        rows, whole = comparison.rows, round(comparison.rows / comparison.row_share)
-        en = f"The baseline holds {rows:,} of these {whole:,} rows; only those are compared."
-        return [Note(en, f"本次 {whole:,} 条样本中有 {rows:,} 条也在基线里，仅比较这部分。")]
+        return [Note("partly_paired", {"rows": comparison.rows, "share": comparison.row_share}, problem=True)]
     return []
 
 
-def _by_row(rivals: Rivals, auc: Change) -> Change | Missing:
+def _by_row(pair: ModelPair, auc: Change) -> Change | Missing:
     if auc.change.se is not None:
         return HAS_INTERVAL
-    ungrouped = Rivals(rivals.study, replace(rivals.ours, group=None), replace(rivals.theirs, group=None))
-    return change(auc.baseline, auc.current, ungrouped.spread(auc_influence, auc_influence))
+    ungrouped = ModelPair(pair.context, replace(pair.current, group=None), replace(pair.baseline, group=None))
+    return change(auc.baseline, auc.current, ungrouped.variance(auc_influence, auc_influence))
 
 
-def _calibration_changes(rivals: Rivals) -> tuple[Change | Missing, Change | Missing]:
-    study = rivals.study
-    new_link, old_link = study.scale.link, study.baseline_scale.link if study.baseline_scale else None
+def _calibration_changes(pair: ModelPair) -> tuple[Change | Missing, Change | Missing]:
+    context = pair.context
+    new_link, old_link = context.scale.link, context.baseline_scale.link if context.baseline_scale else None
     if new_link is None or old_link is None:
-        return no_probabilities(study), no_probabilities(study)
+        return no_probabilities(context), no_probabilities(context)
     new, old = (
-        study.engine.sum(partial(bin_sums, link=link, binning=Binning.equal_width()), view)
-        for link, view in ((new_link, rivals.ours), (old_link, rivals.theirs))
+        context.engine.sum(partial(bin_sums, link=link, binning=Binning.equal_width()), view)
+        for link, view in ((new_link, pair.current), (old_link, pair.baseline))
     )
     both = ((new_link, new), (old_link, old))
-    ece = rivals.spread(*(partial(calibration.ece_influence, link=link, bins=bins) for link, bins in both))
-    ratio = rivals.spread(
+    ece = pair.variance(*(partial(calibration.ece_influence, link=link, bins=bins) for link, bins in both))
+    ratio = pair.variance(
         *(partial(calibration.ratio_influence, link=link, ratio=b.ratio) for link, b in both)
     )
     return change(old.ece, new.ece, ece), change(old.ratio, new.ratio, ratio)
@@ -172,20 +214,20 @@ def _calibration_changes(rivals: Rivals) -> tuple[Change | Missing, Change | Mis
 
 def _paired_change(means: PairedMeans) -> Change | Missing:
     return (
-        change(means.theirs.value, means.ours.value, means.change.spread())
-        if means.ours.groups
+        change(means.baseline.value, means.current.value, means.change.variance())
+        if means.current.groups
         else NO_MIXED_GROUPS
     )
 
 
-def _with_paired_groups(comparison: Comparison, rivals: Rivals, pairs: float) -> Comparison:
-    study = rivals.study
-    sums_of = partial(paired_group_sums, weighting=study.weighting, k=study.k)
-    sums = study.engine.sum(sums_of, rivals.ours, rivals.theirs)
+def _with_paired_groups(comparison: Comparison, pair: ModelPair, pairs: float) -> Comparison:
+    context = pair.context
+    sums_of = partial(paired_group_sums, weighting=context.weighting, k=context.k)
+    sums = context.engine.sum(sums_of, pair.current, pair.baseline)
     if not len(sums.sizes.keys):
         return comparison
     _, within_pairs, wins = sums.sizes.sums.sum(axis=1).tolist()
-    within, cutoff = (wins - sums.their_wins) / pairs, head_cutoff(sums.sizes)
+    within, cutoff = (wins - sums.baseline_wins) / pairs, head_cutoff(sums.sizes)
     has_head = cutoff < sums.sizes.keys[-1]
     return replace(
         comparison,
@@ -203,36 +245,38 @@ def _gauc_and_ndcg(rows: Rows, weighting: str, k: int) -> tuple[GroupMean, Group
     return gauc_sums(rows, weighting), over_groups(rows, lambda block: top_sums(block, k).ndcg)
 
 
-def _with_groups(comparison: Comparison, rivals: Rivals) -> Comparison:
-    study = rivals.study
-    if study.weighting == BY_COLUMN and GAUC_WEIGHT not in study.engine.columns("baseline"):
+def _with_groups(comparison: Comparison, pair: ModelPair) -> Comparison:
+    context = pair.context
+    if context.weighting == BY_COLUMN and GAUC_WEIGHT not in context.fields(BASELINE):
         return comparison
-    sums_of = partial(_gauc_and_ndcg, weighting=study.weighting, k=study.k)
+    sums_of = partial(_gauc_and_ndcg, weighting=context.weighting, k=context.k)
     gauc, ndcg = (
-        change(old.value, new.value, uncertainty.independent([new.spread(), old.spread()]))
+        change(old.value, new.value, uncertainty.independent([new.variance(), old.variance()]))
         if new.groups and old.groups
         else NO_MIXED_GROUPS
         for new, old in zip(
-            *(study.engine.sum(sums_of, v) for v in (rivals.ours, rivals.theirs)), strict=True
+            *(context.engine.sum(sums_of, v) for v in (pair.current, pair.baseline)), strict=True
         )
     )
     return replace(comparison, gauc=gauc, ndcg=ndcg)
 
 
-def _slice_changes(rivals: Rivals) -> tuple[SliceChange, ...]:
-    study = rivals.study
+def _slice_changes(pair: ModelPair) -> tuple[SliceChange, ...]:
+    context = pair.context
 
-    def measure(part: tuple[Values, int]) -> SliceChange | None:
-        sums = study.engine.sum(paired_auc_sums, rivals.ours.where(*part), rivals.theirs.where(*part))
-        if sums.ours is None or sums.theirs is None:
-            return None
-        splitter, code = part
-        name, share = value_name(splitter.values[code]), sums.rows / study.census.labelled
-        return SliceChange(
-            user_name(splitter.column), name, share, change(sums.theirs, sums.ours, sums.change)
-        )
+    def of_column(splitter: Values) -> list[SliceChange]:
+        codes = range(len(splitter.values))
+        segments = context.engine.sum_by(paired_auc_sums, splitter, pair.current, pair.baseline, codes=codes)
+        return [
+            SliceChange(
+                splitter.column.name,
+                value_name(value),
+                sums.rows / context.row_counts.labelled,
+                change(sums.baseline, sums.current, sums.change),
+            )
+            for value, sums in zip(splitter.values, segments, strict=True)
+            if sums.current is not None and sums.baseline is not None
+        ]
 
-    parts = [
-        (splitter, code) for splitter in slice_splitters(study)[0] for code in range(len(splitter.values))
-    ]
-    return tuple(sorted(filter(None, together(measure, parts)), key=lambda own: own.auc.change.value))
+    changes = [part for column in context.engine.parallel_map(of_column, context.slices) for part in column]
+    return tuple(sorted(changes, key=lambda part: part.auc.change.value))

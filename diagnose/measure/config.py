@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
+from diagnose.datatypes.log import Config
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import ConfigFacts
-from diagnose.run import Config
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from diagnose.datatypes.log import Log, Series
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import BestStep, Curve, Divergence, LoggedMetric, Progress, Training
-from diagnose.run import Log, Series
 from diagnose.stats.arrays import Floats
 from diagnose.stats.smoothing import CHANCE_DEVIATIONS, FEWEST_FOR_NOISE, Smoothed
 
@@ -68,7 +68,7 @@ class Track:
         return int(self.smooth.values.argmax())
 
     def clear_change(self, index: int, largest_chance: float = math.inf) -> float:
-        """From that point to the end; 0 if the curve's own noise could account for it."""
+        """Return the change from that point to the end, or 0 if noise could account for it."""
         change = self.smooth.change_since(index)
         return change if abs(change) > min(self.smooth.chance_change, largest_chance) else 0.0
 

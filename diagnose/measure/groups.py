@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from diagnose.engine.frame import GROUP
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import ActivityBand, GroupHead, Grouping, PairSplit, TopK
 from diagnose.measure.calibration import no_probabilities
-from diagnose.measure.study import NO_MIXED_GROUPS, TOO_FEW, Study, or_missing, together
+from diagnose.measure.context import NO_MIXED_GROUPS, TOO_FEW, Context, or_missing
 from diagnose.stats import uncertainty
 from diagnose.stats.arrays import dot, share
 from diagnose.stats.gauc import (
@@ -22,71 +21,79 @@ from diagnose.stats.gauc import (
     size_quantiles,
     split_pairs,
 )
-from diagnose.stats.ladder import Ladder, auc_of_cells
+from diagnose.stats.histogram import ScoreHistogram, auc_of_cells
 from diagnose.stats.shapes import DECILES
-from diagnose.stats.sums import Keyed
+from diagnose.stats.sums import SumsByKey
 
 
-def measure_groups(study: Study) -> list[Grouping]:
-    """One for each group column that holds any id."""
+def measure_groups(context: Context) -> tuple[Grouping | Missing, tuple[Grouping, ...]]:
+    """Measure GAUC for the first group column that holds any id, and for the others."""
     lowest, median, highest = map(
-        study.scale.summable, (-math.inf, study.order.quantiles([0.5])[0], math.inf)
+        context.scale.summable, (-math.inf, context.order.quantiles([0.5])[0], math.inf)
     )
     sums_of = partial(
-        group_sums, k=study.k, link=study.scale.link, lowest=lowest, median=median, highest=highest
+        group_sums, k=context.k, link=context.scale.link, lowest=lowest, median=median, highest=highest
     )
-    columns = study.columns(GROUP)
-    sums = together(lambda column: study.engine.sum(sums_of, replace(study.view, group=column)), columns)
-    return [
-        _grouping(study, name, own)
-        for name, own in zip(columns.values(), sums, strict=True)
-        if len(own.sizes.keys)
+    columns = context.fields_of("group")
+    sums = context.engine.parallel_map(
+        lambda column: context.engine.sum(sums_of, replace(context.view, group=column)), columns
+    )
+    found = [
+        _grouping(context, column.name, column_sums)
+        for column, column_sums in zip(columns, sums, strict=True)
+        if len(column_sums.sizes.keys)
     ]
+    return next(iter(found), Missing(Reason.NO_GROUPS)), tuple(found[1:])
 
 
-def _grouping(study: Study, name: str, sums: GroupSums) -> Grouping:
-    estimates = {own: or_missing(mean.estimate(), Reason.NO_MIXED_GROUPS) for own, mean in sums.gauc.items()}
-    headline, rows = sums.gauc[study.weighting], _rows(sums.sizes)
-    fit: float | Missing = no_probabilities(study)
-    if study.scale.link:
+def _grouping(context: Context, name: str, sums: GroupSums) -> Grouping:
+    estimates = {
+        weighting: or_missing(mean.estimate(), Reason.NO_MIXED_GROUPS)
+        for weighting, mean in sums.gauc.items()
+    }
+    headline, rows = sums.gauc[context.weighting], _rows(sums.sizes)
+    fit: float | Missing = no_probabilities(context)
+    if context.scale.link:
         fit = sums.one_class.fit if sums.one_class.rows else TOO_FEW
     by_mean = sums.by_mean_score.sums
     return Grouping(
         column=name,
         count=_count(sums.sizes),
         mixed=sums.gauc["uniform"].groups,
-        weighting=(study.options.gauc_weight or "") if study.weighting == BY_COLUMN else study.weighting,
-        gauc=estimates[study.weighting],
+        weighting=(context.options.column("gauc_weight") or "")
+        if context.weighting == BY_COLUMN
+        else context.weighting,
+        gauc=estimates[context.weighting],
         impressions=estimates["impressions"],
         clicks=estimates["clicks"],
         uniform=estimates["uniform"],
         one_class_row_share=sums.one_class.rows / rows,
         one_class_fit=fit,
         mean_score_auc=auc_of_cells(*by_mean) if by_mean.sum(axis=1).all() else TOO_FEW,
-        split=_split(sums.sizes, study.order.ladder),
+        split=_split(sums.sizes, context.order.histogram),
         activity=_activity(sums.sizes, headline),
         auc_spread=tuple(share(sums.auc_spread, sums.auc_spread.sum()).tolist()),
         head=_head(sums.sizes, headline),
-        top=_top(sums.top, study.k),
+        top=_top(sums.top, context.k),
     )
 
 
-def _count(sizes: Keyed) -> int:
+def _count(sizes: SumsByKey) -> int:
     return int(sizes.sums[0].sum())
 
 
-def _rows(sizes: Keyed) -> float:
+def _rows(sizes: SumsByKey) -> float:
     return dot(sizes.keys, sizes.sums[0])
 
 
-def _split(sizes: Keyed, ladder: Ladder) -> PairSplit:
-    pairs, within, between = split_pairs(sizes, ladder)
+def _split(sizes: SumsByKey, histogram: ScoreHistogram) -> PairSplit:
+    pairs, within, between = split_pairs(sizes, histogram)
     return PairSplit(
         pairs, NO_MIXED_GROUPS if within is None else within, TOO_FEW if between is None else between
     )
 
 
-def _activity(sizes: Keyed, gauc: GroupMean) -> tuple[ActivityBand, ...]:
+def _activity(sizes: SumsByKey, gauc: GroupMean) -> tuple[ActivityBand, ...]:
     bounds = sorted({0, *size_quantiles(sizes, DECILES).tolist(), int(sizes.keys[-1])})
     return tuple(
         ActivityBand(
@@ -101,7 +108,7 @@ def _activity(sizes: Keyed, gauc: GroupMean) -> tuple[ActivityBand, ...]:
     )
 
 
-def _head(sizes: Keyed, gauc: GroupMean) -> GroupHead | Missing:
+def _head(sizes: SumsByKey, gauc: GroupMean) -> GroupHead | Missing:
     cutoff = head_cutoff(sizes)
     head_sizes = sizes.between(cutoff, math.inf)
     if not len(head_sizes.keys):
@@ -118,7 +125,7 @@ def _head(sizes: Keyed, gauc: GroupMean) -> GroupHead | Missing:
         head_gauc=head_gauc,
         tail_gauc=tail_gauc,
         gap=uncertainty.symmetric(
-            tail.value - head.value, uncertainty.independent([head.spread(), tail.spread()])
+            tail.value - head.value, uncertainty.independent([head.variance(), tail.variance()])
         ),
     )
 

@@ -1,40 +1,46 @@
 """Join the validation rows to the baseline, the served scores, the training rows and their items."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Generic, Literal
 
 import numpy as np
 
-from diagnose.engine.base import Engine, label_column
-from diagnose.engine.frame import (
-    FEATURE,
-    GROUP,
-    ITEM,
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.table import (
+    BASELINE,
     LABEL,
     ROW_ID,
     SCORE,
-    TIME,
-    Frame,
-    TableName,
-    usable,
+    SERVED,
+    TRAINING,
+    UNLABELLED,
+    VALIDATION,
+    Field,
+    Held,
+    HeldTable,
+    Table,
+    TableKey,
+    fields_of,
 )
-from diagnose.errors import InputError
-from diagnose.run import UNLABELLED
-from diagnose.stats.sums import Keyed
+from diagnose.engine.base import Backend, label_field
+from diagnose.measure.counts import RowCounts
+from diagnose.stats.sums import SumsByKey
 
-BASELINE_SCORE = "baseline score"
-SERVED_SCORE = "served score"
-IN_TRAINING = "in training"
+BASELINE_SCORE = Field.of("baseline score")
+CURRENT_SCORE = Field.of("current score")
+SERVED_SCORE = Field.of("served score")
+IN_TRAINING = Field.of("in training")
 # Padding and retries score some ids again. Beyond these shares, the id is no row's own.
 SCORED_AGAIN = 0.01
 SERVED_AGAIN = 0.5
 AGREEING_ROWS = 0.9
+SAME_SCORE = 1e-6  # as a share, which covers single precision
 
 
-def seen_column(key: str) -> str:
-    return f"seen {key}"
+def seen_field(key: Field) -> Field:
+    return Field.of("seen", key)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Matched:
     scored: int
     labelled: int
     positives: int
+    differing: int  # rows that the two tables score differently
     conflicts: int  # rows that the two tables label differently
 
     @property
@@ -56,100 +63,124 @@ class Matched:
 @dataclass(frozen=True)
 class Join:
     by: Literal["id", "order"]
+    keys: tuple[Field, ...]
     matched: Matched
 
 
 @dataclass(frozen=True)
 class Joins:
     baseline: Join | None
+    baseline_rows: HeldTable | None  # with `CURRENT_SCORE`, if the run scores only some of them
     served: Join | None
-    overlap_keys: tuple[str, ...]  # empty unless they can show a leak
-    seen_keys: tuple[str, ...]
-    item_sizes: dict[str, Keyed]
+    overlap_keys: tuple[Field, ...]  # empty unless they can show a leak
+    seen_keys: tuple[Field, ...]
+    item_sizes: dict[Field, SumsByKey]
 
 
-def shared_columns(engine: Engine, other: TableName, *prefixes: str) -> list[str]:
-    """Validation columns that the other table has too, in the order of the prefixes."""
-    both = [column for column in engine.columns("validation") if column in engine.columns(other)]
-    return [column for prefix in prefixes for column in both if column.startswith(prefix)]
+def shared_fields(left: HeldTable, right: HeldTable | None, *roles: str) -> list[Field]:
+    """List the fields that both tables have, in the order of the roles."""
+    return [field for field in fields_of(left, *roles) if right and field in right.fields]
 
 
-def join_tables(engine: Engine, name: str, baseline_name: str, labelled: Collection[TableName]) -> Joins:
-    baseline = _join(engine, "baseline", BASELINE_SCORE, {"validation", "baseline"} <= set(labelled))
+def join_tables(
+    backend: Backend[Held], tables: Mapping[TableKey, Held], counts: Mapping[TableKey, RowCounts]
+) -> tuple[Held, Joins]:
+    """Give the validation table with the columns that the joins add, and what the joins found."""
+    table, baseline, served = tables[VALIDATION], None, None
+    labelled, lost = {key for key in counts if counts[key].any_label}, None
+    if BASELINE in tables:  # first, since a join on Spark loses the order of the file
+        pairing = Pairing(backend, table, tables[BASELINE], BASELINE_SCORE, SCORED_AGAIN)
+        table, baseline = pairing.join(labelled={VALIDATION, BASELINE} <= labelled, by_order=True)
     if baseline and baseline.matched.conflicts:
         raise InputError(
-            f"{name} and {baseline_name}: {baseline.matched.conflicts:,} of "
+            f"{table.name} and the baseline's {tables[BASELINE].name}: {baseline.matched.conflicts:,} of "
             f"{baseline.matched.scored:,} rows with the same id have different labels. Score both models on "
             "the same labelled rows, or name the column that identifies a row with --id."
         )
-    seen_keys = shared_columns(engine, "training", GROUP, ITEM)
+    if baseline and baseline.matched.scored < counts[BASELINE].scored:
+        lost = backend.match(tables[BASELINE], tables[VALIDATION], CURRENT_SCORE, baseline.keys or None)
+    seen_keys = shared_fields(table, tables.get(TRAINING), "group", "item")
     for key in seen_keys:
-        engine.mark(seen_column(key), [key])
-    overlap_keys = shared_columns(engine, "training", TIME, FEATURE)
-    if overlap_keys:
-        overlap_keys += [*seen_keys, LABEL] if "training" in labelled else seen_keys
-        engine.mark(IN_TRAINING, overlap_keys)
-    items = shared_columns(engine, "validation", ITEM)
-    served = _join(engine, "served", SERVED_SCORE, labelled=False)
-    return Joins(
-        baseline, served, tuple(overlap_keys), tuple(seen_keys), {i: engine.count_by(i) for i in items}
-    )
+        table = backend.mark(table, tables[TRAINING], seen_field(key), [key])
+    if overlap_keys := shared_fields(table, tables.get(TRAINING), "time", "feature"):
+        overlap_keys += [*seen_keys, LABEL] if TRAINING in labelled else seen_keys
+        table = backend.mark(table, tables[TRAINING], IN_TRAINING, overlap_keys)
+    if SERVED in tables:
+        pairing = Pairing(backend, table, tables[SERVED], SERVED_SCORE, SERVED_AGAIN)
+        table, served = pairing.join(labelled=False, by_order=False)
+    item_sizes = {}
+    for item in fields_of(table, "item"):
+        table, item_sizes[item] = backend.count_by(table, item)
+    return table, Joins(baseline, lost, served, tuple(overlap_keys), tuple(seen_keys), item_sizes)
 
 
-def _join(engine: Engine, other: TableName, column: str, labelled: bool) -> Join | None:
-    """By row id; else by file order; else by who was shown what, if that names each row once."""
-    if SCORE not in engine.columns(other):
+@dataclass(frozen=True)
+class Pairing(Generic[Held]):
+    """Finds each validation row's score in another table."""
+
+    backend: Backend[Held]
+    left: Held
+    right: Held
+    score: Field  # the field that it gets
+    scored_again: float  # the share of ids on the right that may have a second score
+
+    def join(self, labelled: bool, by_order: bool) -> tuple[Held, Join | None]:
+        """Pair by row id; else by file order; else by who was shown what, if that names each row once."""
+        parties, shown = self._shared("group", "item"), self._shared("group", "item", "time")
+        if keys := self._id_keys(shown):
+            table, join = self._match(keys)
+            # Labels expose ids that were renumbered. Without labels, the group and the item have to.
+            in_doubt = parties and not labelled and keys == [ROW_ID]
+            if (
+                not in_doubt
+                or self._match([*keys, *parties])[1].matched.scored >= AGREEING_ROWS * join.matched.scored
+            ):
+                return (table, join) if join.matched.scored else (self.left, None)
+        if by_order and self.backend.same_order(self.left, self.right, shown):
+            return self._match(None)
+        if self._shared("group") and self._shared("item"):
+            counts = [self.backend.count_distinct(table, shown) for table in (self.left, self.right)]
+            if all(rows == distinct for rows, distinct in counts):
+                table, join = self._match(shown)
+                if join.matched.scored and not join.matched.conflicts:
+                    return table, join
+        return self.left, None
+
+    def _shared(self, *roles: str) -> list[Field]:
+        return shared_fields(self.left, self.right, *roles)
+
+    def _match(self, keys: Sequence[Field] | None) -> tuple[Held, Join]:
+        table = self.backend.match(self.left, self.right, self.score, keys)
+        matched = self.backend.scan(partial(_count_matches, score=self.score), table)
+        return table, Join("id" if keys else "order", tuple(keys or ()), matched)
+
+    def _id_keys(self, shown: list[Field]) -> list[Field] | None:
+        """Take the row id, with what was shown if it needs that to name one row in both tables."""
+        for keys in ([ROW_ID], [ROW_ID, *shown])[: 1 + bool(shown)] if self._shared("id") else ():
+            if self._identifies(self.left, keys, SCORED_AGAIN) and self._identifies(
+                self.right, keys, self.scored_again
+            ):
+                return keys
         return None
 
-    def matched(keys: Sequence[str] | None) -> Matched:
-        engine.match(column, other, keys)
-        return engine.scan(partial(_count_matches, column=column))
-
-    parties, context = (
-        shared_columns(engine, other, *roles) for roles in ([GROUP, ITEM], [GROUP, ITEM, TIME])
-    )
-    if keys := _id_keys(engine, other, context):
-        # Labels expose ids that were renumbered. Without labels, the group and the item have to.
-        agreeing = (
-            matched([*keys, *parties]).scored if parties and not labelled and keys == [ROW_ID] else None
-        )
-        found = matched(keys)
-        if agreeing is None or agreeing >= AGREEING_ROWS * found.scored:
-            return Join("id", found) if found.scored else None
-    if other == "baseline" and engine.same_order(other, context):
-        return Join("order", matched(None))
-    if all(shared_columns(engine, other, role) for role in (GROUP, ITEM)):
-        counts = [engine.count_distinct(table, context) for table in ("validation", other)]
-        if all(rows == distinct for rows, distinct in counts):
-            found = matched(context)
-            return Join("id", found) if found.scored and not found.conflicts else None
-    return None
+    def _identifies(self, table: Held, keys: list[Field], scored_again: float) -> bool:
+        rows, distinct = self.backend.count_distinct(table, keys)
+        if rows == distinct:
+            return rows > 0
+        if self.backend.count_distinct(table, [*keys, LABEL])[1] > distinct:
+            return False
+        return self.backend.count_distinct(table, [*keys, SCORE])[1] / distinct - 1 <= scored_again
 
 
-def _id_keys(engine: Engine, other: TableName, context: list[str]) -> list[str] | None:
-    """The row id, with its context if it needs that to name one row in both tables."""
-    if not shared_columns(engine, other, ROW_ID):
-        return None
-    choices = [[ROW_ID], [ROW_ID, *context]] if context else [[ROW_ID]]
-    tables: tuple[TableName, ...] = ("validation", other)
-    return next((keys for keys in choices if all(_identifies(engine, table, keys) for table in tables)), None)
-
-
-def _identifies(engine: Engine, table: TableName, keys: list[str]) -> bool:
-    rows, distinct = engine.count_distinct(table, keys)
-    if rows == distinct:
-        return rows > 0
-    if engine.count_distinct(table, [*keys, LABEL])[1] > distinct:
-        return False
-    rescored = engine.count_distinct(table, [*keys, SCORE])[1] / distinct - 1
-    return rescored <= (SERVED_AGAIN if table == "served" else SCORED_AGAIN)
-
-
-def _count_matches(frame: Frame, column: str) -> Matched:
-    ours, theirs = frame[LABEL], frame[label_column(column)]
-    scored = usable(frame, labelled=False) & ~np.isnan(frame[column])
-    labelled = scored & (ours != UNLABELLED)
-    conflicts = labelled & (theirs != UNLABELLED) & (theirs != ours)
+def _count_matches(table: Table, score: Field) -> Matched:
+    labels, other_labels = table[LABEL], table[label_field(score)]
+    scored = table.usable(labelled=False) & ~np.isnan(table[score])
+    labelled = scored & (labels != UNLABELLED)
+    conflicts = labelled & (other_labels != UNLABELLED) & (other_labels != labels)
+    differing = scored & ~np.isclose(table[SCORE], table[score], rtol=SAME_SCORE, atol=0)
     return Matched(
-        *(int(np.count_nonzero(rows)) for rows in (scored, labelled, scored & (ours == 1), conflicts))
+        *(
+            int(np.count_nonzero(rows))
+            for rows in (scored, labelled, scored & (labels == 1), differing, conflicts)
+        )
     )

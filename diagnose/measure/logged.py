@@ -1,24 +1,31 @@
 """The AUC that a run claims: which log it is in, and which known mistake would give it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 
 import numpy as np
 
-from diagnose.engine.frame import LABEL, SCORE, WEIGHT, Frame, length, usable
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
+from diagnose.datatypes.log import Log
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.table import (
+    LABEL,
+    SCORE,
+    VALIDATION,
+    WEIGHT,
+    Table,
+)
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import Grouping
 from diagnose.facts.training import LoggedAuc, Mistake, Replay
-from diagnose.measure.study import Study
-from diagnose.run import Log, Note
+from diagnose.measure.context import Context
 from diagnose.stats.arrays import Floats, Ints
 from diagnose.stats.calibration import Binning, Link, bin_sums
 from diagnose.stats.gauc import over_groups
+from diagnose.stats.histogram import auc_of_cells
 from diagnose.stats.ids import Groups
-from diagnose.stats.ladder import auc_of_cells
 from diagnose.stats.rows import Rows
 from diagnose.stats.within import GroupBlock
 
@@ -56,14 +63,8 @@ def choose_log(logs: Sequence[Log], auc: float | None) -> tuple[Log, list[Note]]
             if auc is not None and len(values):
                 points = values if whole_curve else np.array([values[-1], values.max()])
                 if np.abs(points - auc).min() <= tolerance:
-                    en = f"Of {len(logs)} logs, {log.name} was used: its AUC matches the saved scores."
-                    return log, [
-                        Note(en, f"共有 {len(logs)} 份日志，采用 {log.name}：其 AUC 与保存的分数一致。")
-                    ]
-    en = f"Of {len(logs)} logs, the latest was used, {logs[0].name}: none has the saved scores' AUC."
-    return logs[0], [
-        Note(en, f"共有 {len(logs)} 份日志，均与保存分数的 AUC 不一致，采用最新的 {logs[0].name}。")
-    ]
+                    return log, [Note("log_matches", {"n": len(logs), "name": log.name})]
+    return logs[0], [Note("latest_log", {"n": len(logs), "name": logs[0].name})]
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,8 @@ def _rounding(values: Sequence[float]) -> float:
     return 0.5 * 10.0 ** min(int(Decimal(repr(value)).as_tuple().exponent) for value in values)
 
 
-def measure_logged_auc(
-    study: Study, log: Log, groupings: Callable[[], Sequence[Grouping]], part_rows: Sequence[int]
-) -> LoggedAuc | Missing:
-    auc, values, reported = study.order.ladder.auc, logged_aucs(log), log.config.reported_auc
+def measure_logged_auc(context: Context, log: Log, groupings: Sequence[Grouping]) -> LoggedAuc | Missing:
+    auc, values, reported = context.order.histogram.auc, logged_aucs(log), log.config.reported_auc
     claims = []
     curve_distance = nearest = reported_distance = 0.0
     if len(values):
@@ -98,16 +97,16 @@ def measure_logged_auc(
     curve_miss = curve_distance if nearest > SAME_AUC / 2 else 0.0
     from_report = reported_distance > curve_miss or not len(values)
     claims = [claim for claim in claims if claim.reported == from_report]
-    claim = min(claims, key=lambda own: abs(own.value - auc))
+    claim = min(claims, key=lambda claim: abs(claim.value - auc))
     replays: list[Replay] = []
     explained: Replay | None = None
     if max(curve_miss, reported_distance) > WORTH_REPLAYING:
-        replays = _closest_replays(_replays(study, groupings(), part_rows, claim.rounding), claims)
+        replays = _closest_replays(_replays(context, groupings, claim.rounding), claims)
         matching = [replay for replay in replays if replay.matches]
         # A rounded claim that two different figures both fit names neither.
         if matching and np.ptp([replay.auc for replay in matching]) <= 2 * SAME_AUC:
             explained = matching[0]
-            claim = min(claims, key=lambda own: abs(own.value - matching[0].auc))
+            claim = min(claims, key=lambda claim: abs(claim.value - matching[0].auc))
     return LoggedAuc(
         value=claim.value,
         source="reported_auc" if claim.reported else "curve",
@@ -120,7 +119,7 @@ def measure_logged_auc(
 
 
 def _closest_replays(figures: Iterator[tuple[Mistake, float]], claims: Sequence[Claim]) -> list[Replay]:
-    """For each mistake, its variant that matches a claim, else its plainest."""
+    """Keep each mistake's variant that matches a claim, else its plainest."""
     replays: dict[Mistake, Replay] = {}
     for mistake, figure in figures:
         matches = any(
@@ -136,12 +135,14 @@ def _closest_replays(figures: Iterator[tuple[Mistake, float]], claims: Sequence[
 
 
 def _replays(
-    study: Study, groupings: Sequence[Grouping], part_rows: Sequence[int], rounding: float
+    context: Context, groupings: Sequence[Grouping], rounding: float
 ) -> Iterator[tuple[Mistake, float]]:
-    ladder, link = study.order.ladder, study.scale.link or Link(logits=True)
+    histogram, link = context.order.histogram, context.scale.link or Link(logits=True)
 
-    def cut_at(edges: Floats, own: Link = link) -> float:
-        bins = study.engine.sum(partial(bin_sums, link=own, binning=Binning(edges, True)), study.view)
+    def cut_at(edges: Floats, cut_link: Link = link) -> float:
+        bins = context.engine.sum(
+            partial(bin_sums, link=cut_link, binning=Binning(edges, True)), context.view
+        )
         return auc_of_cells(bins.positives, bins.negatives)
 
     yield "thresholds", cut_at(KERAS_THRESHOLDS)
@@ -153,36 +154,36 @@ def _replays(
         for gauc in (grouping.gauc, grouping.impressions, grouping.clicks, grouping.uniform):
             if isinstance(gauc, Estimate):
                 yield "per-group", gauc.value
-    yield "flipped", 1 - ladder.auc
-    tied = float(ladder.tied_shares().sum())
+    yield "flipped", 1 - histogram.auc
+    tied = float(histogram.tied_shares().sum())
     if SAME_AUC < tied < 1:
-        lost = ladder.auc - tied / 2
+        lost = histogram.auc - tied / 2
         for figure in (lost, lost + tied, lost / (1 - tied)):
             yield "ties-ignored", figure
-    frame = study.engine.in_file_order("validation")
-    if frame is None:
+    table = context.engine.in_file_order(VALIDATION)
+    if table is None:
         return
-    rows = np.arange(length(frame))
-    if len(part_rows) > 1:
-        yield from _batch_means(frame, np.cumsum(part_rows).searchsorted(rows, "right"))
-    stated = [size for size in (study.config.eval_batch_size, study.config.batch_size) if size]
+    rows = np.arange(table.rows)
+    if len(table.part_rows) > 1:
+        yield from _batch_means(table, np.cumsum(table.part_rows).searchsorted(rows, "right"))
+    stated = [size for size in (context.config.eval_batch_size, context.config.batch_size) if size]
     # Trying many sizes against a rounded claim would find one by chance.
     for size in dict.fromkeys([*stated, *(USUAL_BATCHES if rounding < SAME_AUC else ())]):
         if size < len(rows):
-            yield from _batch_means(frame, rows // size)
+            yield from _batch_means(table, rows // size)
 
 
 def _batch_sums(block: GroupBlock) -> Floats:
     weights = np.array([np.ones(len(block.sizes)), block.sizes])
-    return np.array([(weights * own).sum(axis=1) for own in (block.aucs, block.mixed, 1)])
+    return np.array([(weights * values).sum(axis=1) for values in (block.aucs, block.mixed, 1)])
 
 
-def _batch_means(frame: Frame, batches: Ints) -> Iterator[tuple[Mistake, float]]:
+def _batch_means(table: Table, batches: Ints) -> Iterator[tuple[Mistake, float]]:
     """Batches count alike or by size; one with a single class is skipped, or counts as 0 or as 0.5."""
-    keep, count = usable(frame), int(batches[-1]) + 1
+    keep, count = table.usable(), int(batches[-1]) + 1
     groups = Groups(batches[keep].astype(np.int32), count, count)
     rows = Rows(
-        frame[LABEL][keep] == 1, frame[SCORE][keep], frame[WEIGHT][keep] if WEIGHT in frame else None, groups
+        table[LABEL][keep] == 1, table[SCORE][keep], table[WEIGHT][keep] if WEIGHT in table else None, groups
     )
     for aucs, mixed, every in over_groups(rows, _batch_sums).T.tolist():
         if mixed:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from diagnose.datatypes.log import Log
 from diagnose.facts.scores import ScoreKind
-from diagnose.measure.study import Scale
-from diagnose.run import Log
-from diagnose.stats.sides import Order
+from diagnose.measure.context import ScoreScale
+from diagnose.stats.sorted_classes import Order
 
 # These fix only the differences between scores, so even scores from 0 to 1 are no probabilities.
 ORDER_ONLY_LOSSES = frozenset({"bpr", "pairwise_logistic", "hinge", "softmax", "lambdarank"})
@@ -27,7 +27,7 @@ def read_scale(
     named_logits: bool,
     log: Log,
     loss_as_logits: Callable[[], float] | None = None,
-) -> Scale:
+) -> ScoreScale:
     bounded = in_unit_range(order, negated)
     stated = log.config.score_kind
     kind: ScoreKind = "raw"
@@ -40,7 +40,7 @@ def read_scale(
             kind = "probability"
         elif named_logits or _log_proves_logits(log, loss_as_logits):
             kind = "logit"
-    return Scale(kind, negated, *order.finite_range())
+    return ScoreScale(kind, negated, *order.finite_range())
 
 
 def _log_proves_logits(log: Log, loss_as_logits: Callable[[], float] | None) -> bool:

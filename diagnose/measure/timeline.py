@@ -9,19 +9,25 @@ from typing import Literal
 
 import numpy as np
 
-from diagnose.engine.frame import LABEL, NO_TIME, TIME, Frame, usable
+from diagnose.datatypes.estimate import Estimate
+from diagnose.datatypes.table import (
+    LABEL,
+    NO_TIME,
+    TIME,
+    UNLABELLED,
+    VALIDATION,
+    Table,
+)
 from diagnose.engine.views import Periods, hours_of
-from diagnose.estimate import Estimate
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.launch import Period, Timeline
+from diagnose.measure.context import TOO_FEW, Context, or_missing
 from diagnose.measure.segments import gap_value, gaps_to_the_rest
-from diagnose.measure.study import TOO_FEW, Study, or_missing, together
-from diagnose.run import UNLABELLED
 from diagnose.stats.arrays import Floats, Ints
 from diagnose.stats.auc import AucSums, auc_sums
 from diagnose.stats.gauc import GroupMean, gauc_sums
 from diagnose.stats.rows import Rows
-from diagnose.stats.sums import Keyed
+from diagnose.stats.sums import SumsByKey
 
 Unit = Literal["hour", "day", "week", "month", "year"]
 MOST_PERIODS = 100
@@ -41,11 +47,11 @@ class PeriodSums:
     gauc: GroupMean | None
 
 
-def _by_hour(frame: Frame) -> Keyed:
+def _by_hour(table: Table) -> SumsByKey:
     """Scored rows, and the unlabelled ones among them."""
-    keep = usable(frame, labelled=False) & (frame[TIME] != NO_TIME)
+    keep = table.usable(labelled=False) & (table[TIME] != NO_TIME)
     chosen = slice(None) if keep.all() else keep
-    return Keyed.of(hours_of(frame)[chosen], None, frame[LABEL][chosen] == UNLABELLED)
+    return SumsByKey.of(hours_of(table)[chosen], None, table[LABEL][chosen] == UNLABELLED)
 
 
 def _period_sums(rows: Rows, weighting: str) -> PeriodSums:
@@ -70,33 +76,33 @@ def _choose_unit(hours: Ints) -> tuple[Unit, Ints]:
     return next((c for c in choices if len(set(c[1].tolist())) <= MOST_PERIODS), ("year", floor("Y")))
 
 
-def measure_timeline(study: Study) -> Timeline | Missing:
-    if study.census.last_time == NO_TIME:
+def measure_timeline(context: Context) -> Timeline | Missing:
+    if context.row_counts.last_time == NO_TIME:
         return Missing(Reason.NO_TIMES)
-    by_hour = study.engine.scan(_by_hour)
+    by_hour = context.scan(_by_hour)
     if not len(by_hour.keys):
         return Missing(Reason.NO_TIMES)
     unit, starts = _choose_unit(by_hour.keys)
-    counts = Keyed.of(starts, *by_hour.sums)
-    counts = Keyed(counts.keys[-MOST_PERIODS:], counts.sums[:, -MOST_PERIODS:])
+    counts = SumsByKey.of(starts, *by_hour.sums)
+    counts = SumsByKey(counts.keys[-MOST_PERIODS:], counts.sums[:, -MOST_PERIODS:])
     if len(counts.keys) < 2:
         return Missing(Reason.ONE_PERIOD)
     splitter, codes = Periods(tuple(counts.keys.tolist())), range(len(counts.keys))
-    scored = replace(study.scored("validation"), group=None)
-    levels = together(lambda code: study.engine.order(scored.where(splitter, code)).quantiles(LEVELS), codes)
+    scored = replace(context.scored(VALIDATION), group=None)
+    levels = context.engine.quantiles_by(LEVELS, splitter, scored)
     blank_shares = (counts.sums[1] / counts.sums[0]).tolist()
     sums: Sequence[PeriodSums | None] = [None] * len(codes)
     late = [False] * len(codes)
     gaps: Sequence[Estimate | Missing] = [TOO_FEW] * len(codes)
-    if study.auc:
-        sums_of = partial(_period_sums, weighting=study.weighting)
-        sums = measured = together(lambda c: study.engine.sum(sums_of, study.view.where(splitter, c)), codes)
-        aucs = [own.auc for own in measured]
-        late = _late(blank_shares, aucs, _foreseen(study, levels))
+    if context.auc:
+        sums_of = partial(_period_sums, weighting=context.weighting)
+        sums = measured = context.engine.sum_by(sums_of, splitter, context.view)
+        aucs = [period_sums.auc for period_sums in measured]
+        late = _late(blank_shares, aucs, _foreseen(context, levels))
         gaps = gaps_to_the_rest(aucs, len(codes), apart=[code for code in codes if late[code]])
     periods = [
         replace(
-            _period(study, sums[i], levels[i]),
+            _period(context, sums[i], levels[i]),
             start=_name(int(counts.keys[i]), unit),
             rows=int(counts.sums[0, i]),
             unlabelled_share=blank_shares[i],
@@ -106,7 +112,9 @@ def measure_timeline(study: Study) -> Timeline | Missing:
         for i in codes
     ]
     weakest = sorted((period for period in periods if period.gap), key=lambda period: gap_value(period.gap))
-    settled, waiting = (tuple(period for period in weakest if period.late == own) for own in (False, True))
+    settled, waiting = (
+        tuple(period for period in weakest if period.late == is_late) for is_late in (False, True)
+    )
     return Timeline(unit, tuple(periods), settled, waiting, sum(late))
 
 
@@ -115,9 +123,9 @@ def _name(hour: int, unit: Unit) -> str:
     return f"{str(start).replace('T', ' ')}:00" if unit == "hour" else str(start.astype("datetime64[D]"))
 
 
-def _period(study: Study, sums: PeriodSums | None, levels: Floats) -> Period:
+def _period(context: Context, sums: PeriodSums | None, levels: Floats) -> Period:
     """The figures of one period; the caller fills in its place among the others."""
-    low, middle, high = sorted(study.scale.saved(level) for level in levels)
+    low, middle, high = sorted(context.scale.saved(level) for level in levels)
     unknown = Missing(Reason.NO_LABELS)
     period = Period("", 0, 0.0, unknown, False, unknown, unknown, TOO_FEW, low, middle, high)
     if sums is None or not sums.auc.rows:
@@ -132,12 +140,12 @@ def _rate(sums: AucSums) -> float:
     return sums.positive_weight / sums.weight if sums.rows else 0.0
 
 
-def _foreseen(study: Study, levels: Sequence[Floats]) -> list[float]:
+def _foreseen(context: Context, levels: Sequence[Floats]) -> list[float]:
     """Each period's predicted rate, roughly, as a share of the usual one; at most 1."""
-    link = study.scale.link
+    link = context.scale.link
     if link is None:
         return [1.0] * len(levels)
-    rates = [float(link(own) @ LEVEL_WEIGHTS) for own in levels]
+    rates = [float(link(quantiles) @ LEVEL_WEIGHTS) for quantiles in levels]
     usual = median(rates)
     return [rate / usual if rate < usual else 1.0 for rate in rates]
 

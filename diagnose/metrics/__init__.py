@@ -8,7 +8,7 @@ raises `InputError`, a `ValueError`; no function returns NaN. Rows of weight 0 c
 0.75
 """
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.metrics.grouped import (
     gauc,
     gauc_change,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diagnose.errors import InputError
-from diagnose.estimate import Estimate
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.estimate import Estimate
 from diagnose.metrics.inputs import as_probabilities, as_rows, one_of, positive_number, with_scores
 from diagnose.stats import uncertainty
 from diagnose.stats.calibration import Link
@@ -101,10 +101,10 @@ def gauc_change(
     >>> gauc_change([1, 0, 1, 0], [2, 1, 2, 1], [2, 1, 1, 2], ["a", "a", "b", "b"]).value
     0.5
     """
-    ours, name = _weighted_rows(labels, scores, groups, weighting, weights)
-    theirs = with_scores(ours, baseline_scores, weights, scores)
-    change = _defined(paired_group_sums(ours, theirs, name, k=1).gauc.change)
-    return uncertainty.symmetric(change.value, change.spread())
+    current, name = _weighted_rows(labels, scores, groups, weighting, weights)
+    baseline = with_scores(current, baseline_scores, weights, scores)
+    change = _defined(paired_group_sums(current, baseline, name, k=1).gauc.change)
+    return uncertainty.symmetric(change.value, change.variance())
 
 
 def group_aucs(
@@ -140,7 +140,7 @@ def pair_split(
     (0.5, 1.0, 0.5)
     """
     rows = _grouped(as_rows(labels, scores, groups, weights))
-    return split_pairs(over_groups(rows, pair_sums), rows.ladder)
+    return split_pairs(over_groups(rows, pair_sums), rows.histogram)
 
 
 def one_class_fit(
@@ -185,10 +185,10 @@ def ndcg_change(
     0.5
     """
     positive_number(k, "k", whole=True)
-    ours = _grouped(as_rows(labels, scores, groups))
-    sums = paired_group_sums(ours, with_scores(ours, baseline_scores, None, scores), "uniform", k)
+    current = _grouped(as_rows(labels, scores, groups))
+    sums = paired_group_sums(current, with_scores(current, baseline_scores, None, scores), "uniform", k)
     change = _defined(sums.ndcg.change, "a positive")
-    return uncertainty.symmetric(change.value, change.spread())
+    return uncertainty.symmetric(change.value, change.variance())
 
 
 def precision_at_k(labels: ArrayLike, scores: ArrayLike, groups: ArrayLike, k: int = 3) -> float:

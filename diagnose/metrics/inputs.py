@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.stats.arrays import WEIGHT_RANGE, Bools, Floats, Reals
 from diagnose.stats.ids import Codes, Groups, encode, encode_integers
 from diagnose.stats.rows import Rows
@@ -100,6 +100,7 @@ def as_rows(
     gauc_weights: ArrayLike | None = None,
     *,
     both_classes: bool = True,
+    for_intervals: bool = False,
 ) -> Rows:
     rows = Rows(
         as_labels(labels),
@@ -107,6 +108,7 @@ def as_rows(
         None if weights is None else as_weights(weights),
         None if groups is None else Groups.of(as_codes(groups)),
         None if gauc_weights is None else as_weights(gauc_weights, "weighting"),
+        for_intervals=for_intervals,
     )
     codes = rows.groups.codes if rows.groups else None
     same_length(

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diagnose.errors import InputError
-from diagnose.estimate import Estimate
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.estimate import Estimate
 from diagnose.metrics.inputs import as_numbers, as_rows, one_of, positive_number
 from diagnose.stats import losses, pairs, shapes, uncertainty
 from diagnose.stats.arrays import Floats, Reals
-from diagnose.stats.auc import auc_sums, subset_covariances, subset_gap_spread
+from diagnose.stats.auc import auc_sums, subset_covariances, subset_gap_variance
 from diagnose.stats.pairs import PairGaps, Points
 from diagnose.stats.rows import Rows
 
@@ -49,7 +49,7 @@ def pairwise_loss(
     if not np.isfinite(margin):
         raise InputError(f"margin is {margin!r}. Give a finite number.")
     if loss == "zero_one" and negatives is None:
-        return 1 - as_rows(labels, scores, weights=weights).ladder.auc
+        return 1 - as_rows(labels, scores, weights=weights).histogram.auc
     rows = _finite_rows(labels, scores, weights)
     if negatives is not None:
         positive_number(negatives, "negatives", whole=True)
@@ -61,11 +61,11 @@ def pairwise_loss(
                 if loss == "hinge"
                 else losses.logistic_loss(gaps, temperature)
             )
-        return float(np.average(by_pair.mean(axis=1), weights=rows.order.sides[0].weights))
-    ours, others = map(Points.of, rows.order.sides)
+        return float(np.average(by_pair.mean(axis=1), weights=rows.order.classes[0].weights))
+    current, others = map(Points.of, rows.order.classes)
     if loss == "hinge":
-        return pairs.mean_hinge_loss(ours, others, margin)
-    return pairs.mean_logistic_loss(ours, others, temperature)
+        return pairs.mean_hinge_loss(current, others, margin)
+    return pairs.mean_logistic_loss(current, others, temperature)
 
 
 def temperature_table(
@@ -75,7 +75,7 @@ def temperature_table(
     *,
     weights: ArrayLike | None = None,
 ) -> dict[float, tuple[float, float, float]]:
-    """For each temperature: the logistic loss, the mean gradient, and the share of pairs that give one.
+    """Give each temperature's logistic loss, mean gradient, and share of pairs with a gradient.
 
     As in the report, each class is first reduced to its mean score in about 200 cells.
 
@@ -100,9 +100,10 @@ def sampled_auc_gap(
     >>> sampled_auc_gap([1, 1, 0, 0], [2, 4, 1, 3], [1, 1, 0], [2, 4, 1]).value
     0.25
     """
-    full, sampled = as_rows(labels, scores), as_rows(sampled_labels, sampled_scores)
-    spread = subset_gap_spread(auc_sums(sampled), auc_sums(full), subset_covariances(sampled, full))
-    return uncertainty.symmetric(sampled.ladder.auc - full.ladder.auc, spread)
+    full = as_rows(labels, scores, for_intervals=True)
+    sampled = as_rows(sampled_labels, sampled_scores, for_intervals=True)
+    variance = subset_gap_variance(auc_sums(sampled), auc_sums(full), subset_covariances(sampled, full))
+    return uncertainty.symmetric(sampled.histogram.auc - full.histogram.auc, variance)
 
 
 def expected_sampled_metrics(ranks: ArrayLike, items: int, negatives: int, k: int = 10) -> dict[str, float]:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.metrics.inputs import as_probabilities, as_rows, one_of, positive_number
 from diagnose.stats import calibration, uncertainty
 from diagnose.stats.arrays import Floats
@@ -62,7 +62,7 @@ def ece_interval(
     >>> round(estimate.low, 2), round(estimate.high, 2)
     (0.27, 0.33)
     """
-    rows = as_rows(labels, as_probabilities(probabilities), groups, weights)
+    rows = as_rows(labels, as_probabilities(probabilities), groups, weights, for_intervals=True)
     bins = _bins(rows, "width", BINS)
     errors = calibration.error_sums(rows, Link(), bins)
     return ece_estimate(bins, errors)
@@ -80,9 +80,9 @@ def predicted_over_observed(
     >>> predicted_over_observed([0, 1] * 500, [0.75] * 1000).value
     1.5
     """
-    rows = as_rows(labels, as_probabilities(probabilities), groups, weights)
+    rows = as_rows(labels, as_probabilities(probabilities), groups, weights, for_intervals=True)
     ratio = _bins(rows, "width", 1).ratio
-    return uncertainty.ratio(ratio, calibration.ratio_influence(rows, Link(), ratio).spread())
+    return uncertainty.ratio(ratio, calibration.ratio_influence(rows, Link(), ratio).variance())
 
 
 def reliability(

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diagnose.errors import InputError
-from diagnose.estimate import Estimate
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.estimate import Estimate
 from diagnose.metrics.inputs import as_numbers, as_rows, one_of, positive_number, with_scores
 from diagnose.stats import shapes, uncertainty
 from diagnose.stats.auc import auc_influence, auc_sums, bootstrap_auc, ks_influence
@@ -22,7 +22,7 @@ def auc(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = Non
     >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8])
     0.875
     """
-    return as_rows(labels, scores, weights=weights).ladder.auc
+    return as_rows(labels, scores, weights=weights).histogram.auc
 
 
 def auc_interval(
@@ -46,7 +46,7 @@ def auc_interval(
     """
     one_of(method, ("analytic", "bootstrap"), "method")
     positive_number(draws, "draws", whole=True)
-    rows = as_rows(labels, scores, groups, weights)
+    rows = as_rows(labels, scores, groups, weights, for_intervals=True)
     estimate = auc_sums(rows).estimate()
     assert estimate is not None
     return bootstrap_auc(rows, draws, seed) if method == "bootstrap" and estimate.se else estimate
@@ -65,10 +65,10 @@ def auc_change(
     >>> auc_change([0, 0, 0, 1, 1, 1], [1, 2, 3, 4, 5, 6], [1, 2, 5, 4, 3, 6]).value > 0.2
     True
     """
-    ours = as_rows(labels, scores, groups, weights)
-    theirs = with_scores(ours, baseline_scores, weights, scores)
-    spread = auc_influence(ours).change_from(auc_influence(theirs))
-    return uncertainty.symmetric(ours.ladder.auc - theirs.ladder.auc, spread)
+    current = as_rows(labels, scores, groups, weights, for_intervals=True)
+    baseline = with_scores(current, baseline_scores, weights, scores)
+    variance = auc_influence(current).change_from(auc_influence(baseline))
+    return uncertainty.symmetric(current.histogram.auc - baseline.histogram.auc, variance)
 
 
 def gini(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -86,7 +86,7 @@ def ks(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = None
     >>> ks([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.5
     """
-    return as_rows(labels, scores, weights=weights).ladder.ks
+    return as_rows(labels, scores, weights=weights).histogram.ks
 
 
 def ks_change(
@@ -102,11 +102,11 @@ def ks_change(
     >>> ks_change([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).value
     0.5
     """
-    ours = as_rows(labels, scores, groups, weights)
-    theirs = with_scores(ours, baseline_scores, weights, scores)
-    rarer = int(min(np.count_nonzero(ours.labels), np.count_nonzero(~ours.labels)))
-    spread = ks_influence(ours, rarer).change_from(ks_influence(theirs, rarer))
-    return uncertainty.symmetric(ours.ladder.ks - theirs.ladder.ks, spread)
+    current = as_rows(labels, scores, groups, weights, for_intervals=True)
+    baseline = with_scores(current, baseline_scores, weights, scores)
+    rarer = int(min(np.count_nonzero(current.labels), np.count_nonzero(~current.labels)))
+    variance = ks_influence(current, rarer).change_from(ks_influence(baseline, rarer))
+    return uncertainty.symmetric(current.histogram.ks - baseline.histogram.ks, variance)
 
 
 def average_precision(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -115,7 +115,7 @@ def average_precision(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLik
     >>> round(average_precision([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), 4)
     0.8333
     """
-    return as_rows(labels, scores, weights=weights).ladder.average_precision()
+    return as_rows(labels, scores, weights=weights).histogram.average_precision()
 
 
 def tied_pairs(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -124,7 +124,7 @@ def tied_pairs(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | Non
     >>> tied_pairs([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8])
     0.25
     """
-    return float(as_rows(labels, scores, weights=weights).ladder.tied_shares().sum())
+    return float(as_rows(labels, scores, weights=weights).histogram.tied_shares().sum())
 
 
 def auc_lost_to_ties(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -136,7 +136,7 @@ def auc_lost_to_ties(labels: ArrayLike, scores: ArrayLike, *, weights: ArrayLike
     rows = as_rows(labels, scores, weights=weights)
     lost = Outline.of(rows.tally(shapes.profile_edges(rows.order))).auc_lost_to_ties()
     if lost is None:
-        raise InputError("No cut-off has both classes on each side, so no curve can be fitted.")
+        raise InputError("No cut-off has both classes on each sorted_class, so no curve can be fitted.")
     return lost
 
 
@@ -168,6 +168,6 @@ def psi(scores: ArrayLike, baseline_scores: ArrayLike) -> float:
     0.0
     """
     named = ((baseline_scores, "baseline_scores"), (scores, "scores"))
-    old, new = (Rows(np.zeros(len(s), dtype=bool), s) for s in (as_numbers(*own) for own in named))
+    old, new = (Rows(np.zeros(len(s), dtype=bool), s) for s in (as_numbers(*values) for values in named))
     edges = shapes.psi_edges(old.order)
     return float(shapes.psi_terms(old.tally(edges), len(old), new.tally(edges), len(new))[2].sum())

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import ClassVar, Literal, TypeGuard
 
-from diagnose.estimate import Estimate
-from diagnose.render.scale import Axis, Scale
-from diagnose.render.words import Value, Words, show
+from diagnose.datatypes.estimate import Estimate
+from diagnose.render.scale import Axis, AxisScale
+from diagnose.wording.catalogue import Value, Wording, show
 
 Point = tuple[float, float]
 # Styles differ in dash and marker as well as in colour.
@@ -17,7 +17,7 @@ MOST_TABLE_ROWS, MOST_TABLE_TEXT = 120, 10_000
 
 
 @dataclass(frozen=True)
-class Series:
+class Trace:
     """What one entry of a plot's legend draws, in the data's own units."""
 
     name: str
@@ -53,19 +53,19 @@ class Layer:
 class Plot:
     kind = "plot"
 
-    def __init__(self, title: str, x: Axis, y: Axis, series: Sequence[Series], note: str = "") -> None:
+    def __init__(self, title: str, x: Axis, y: Axis, series: Sequence[Trace], note: str = "") -> None:
         points = [point for one in series for point in one.points()]
         uprights = [one.upright for one in series if one.upright is not None]
         edges = [edge for one in series for span in one.spans for edge in span]
         levels = [one.level for one in series if one.level is not None]
         self.title, self.note = title, note
-        self.x = Scale(x, [point[0] for point in points] + uprights + edges)
-        self.y = Scale(y, [point[1] for point in points] + levels)
+        self.x = AxisScale(x, [point[0] for point in points] + uprights + edges)
+        self.y = AxisScale(y, [point[1] for point in points] + levels)
         self.gutter = max((len(tick.label) for tick in self.y.ticks), default=0)
         self.dot_radius = 3 if sum(len(one.dots) for one in series) <= 40 else 1.6
         self.layers = [layer for layer in map(self._layer, series) if layer.line or layer.area or layer.dots]
 
-    def _layer(self, series: Series) -> Layer:
+    def _layer(self, series: Trace) -> Layer:
         line = "".join(self._path(points) for points in series.lines if len(points) > 1)
         if series.level is not None:
             line += f"M0 {self._place((0, series.level))[1]:g}H100"
@@ -130,7 +130,7 @@ class Intervals:
         defined = [(row, _as_estimate(row.value)) for row in rows if _is_defined(row.value)]
         values = [value for _, estimate in defined for value in _extent(estimate)]
         self.title, self.note, self.bars = title, note, bars
-        self.x = Scale(axis, values if reference is None else [*values, reference])
+        self.x = AxisScale(axis, values if reference is None else [*values, reference])
         self.reference = None if reference is None else self.x.at(reference)
         self.strips = [self._strip(row, estimate, form) for row, estimate in defined]
 
@@ -146,7 +146,7 @@ class Intervals:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
     title: str
     head: Sequence[str]
@@ -170,29 +170,29 @@ class Figures:
         return bool(self.rows)
 
 
-Block = Plot | Intervals | Table | Figures
+Block = Plot | Intervals | TableBlock | Figures
 
 
 @dataclass(frozen=True)
 class Exhibit:
     """The evidence on one subject. Empty blocks are not shown."""
 
-    gist: str  # its chief figures, in a line
+    caption: str  # its chief figures, in a line
     lead: Sequence[Block]
     more: Sequence[Block] = ()
-    proofs: Mapping[str, Sequence[Block]] = field(default_factory=dict)  # rules that need another lead
+    proofs: Mapping[str, Sequence[Block]] = field(default_factory=dict)  # other leads, by a rule's `proof`
 
 
-def table(say: Words, key: str, columns: str, rows: Sequence[Sequence[str]], note: str = "") -> Table:
+def table(say: Wording, key: str, columns: str, rows: Sequence[Sequence[str]], note: str = "") -> TableBlock:
     """A table titled by the catalogue's `key`, under the headings named in `columns`."""
     lengths = accumulate(len("".join(row)) for row in rows[:MOST_TABLE_ROWS])
     shown = sum(length <= MOST_TABLE_TEXT for length in lengths)
     if shown < len(rows):
         note = f"{note} {say('page.more_rows', n=len(rows) - shown)}".strip()
-    return Table(say(key), [say(f"column.{name}") for name in columns.split()], rows[:shown], note)
+    return TableBlock(say(key), [say(f"column.{name}") for name in columns.split()], rows[:shown], note)
 
 
-def figures(say: Words, section: str, /, **values: tuple[Value, str]) -> Figures:
+def figures(say: Wording, section: str, /, **values: tuple[Value, str]) -> Figures:
     """Figures given as (value, form) and named by the catalogue's `section`. Undefined ones are left out."""
     rows = [(say(f"{section}.{key}"), show(*v)) for key, v in values.items() if _is_defined(v[0])]
     return Figures(say(f"{section}.figures"), rows)

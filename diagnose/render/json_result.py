@@ -5,11 +5,12 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any
 
+from diagnose.datatypes.source import Source
 from diagnose.facts import Facts
-from diagnose.facts.base import Missing
-from diagnose.result import Result
-from diagnose.run import Source
+from diagnose.facts.base import Condition, Missing
+from diagnose.judge.result import Result, leading
 from diagnose.version import VERSION
+from diagnose.wording.catalogue import wording
 
 SCHEMA = 1
 # These may hold secrets, and serve a team's own rules only.
@@ -18,8 +19,23 @@ PRIVATE_FACTS = ("config_values", "logged")
 FACT_DIGITS = 10
 
 
-def to_dict(result: Result) -> dict[str, Any]:
-    """Everything in the report as strict JSON values. What is undefined is None."""
+def to_dict(*results: Result) -> dict[str, Any]:
+    """Give everything in the report as strict JSON values. What is undefined is None."""
+    if len(results) == 1:
+        return _of_task(results[0])
+    tasks = [_plain({"name": result.task}, {}) | _of_task(result) for result in results]
+    lead, whole = leading(results).outcome, _of_task(results[0])
+    unmet = list(dict.fromkeys(rule for result in results for rule in result.outcome.unmet))
+    gate = whole["gate"] | {"passes": all(result.outcome.gate_passes for result in results), "unmet": unmet}
+    return whole | {
+        "verdict": lead.verdict,
+        "primary_cause": lead.primary_cause,
+        "gate": gate,
+        "tasks": tasks,
+    }
+
+
+def _of_task(result: Result) -> dict[str, Any]:
     facts, outcome = result.facts, result.outcome
     public = {f.name: getattr(facts, f.name) for f in fields(facts) if f.name not in PRIVATE_FACTS}
     undefined: dict[str, str] = {}
@@ -39,6 +55,7 @@ def to_dict(result: Result) -> dict[str, Any]:
             "checklist": outcome.items,
             "findings": outcome.findings,
             "metrics": _metrics(facts),
+            "samples": _samples(facts),
             "curves": _curves(facts),
             "comparison": _comparison(facts),
             "run": _run(result),
@@ -65,6 +82,13 @@ def _metrics(facts: Facts) -> dict[str, object]:
     }
 
 
+def _samples(facts: Facts) -> dict[str, object] | None:
+    if not facts.samples:
+        return None
+    keys = ("kind", "rows", "positives", "auc", "ks", "psi")
+    return {one.name: {key: getattr(one, key) for key in keys} for one in facts.samples.all}
+
+
 def _curves(facts: Facts) -> dict[str, object]:
     curves = {name: getattr(facts.training, name) for name in ("train_loss", "val_loss", "val_auc")}
     return {
@@ -79,6 +103,7 @@ def _comparison(facts: Facts) -> dict[str, object] | None:
         return None
     return {
         "pairing": comparison and comparison.pairing,
+        "outcome": comparison and comparison.outcome,
         "auc": comparison and comparison.auc.change,
         "gauc": comparison and comparison.gauc and comparison.gauc.change,
         "psi": shift and shift.psi,
@@ -91,7 +116,9 @@ def _run(result: Result) -> dict[str, object]:
         "sources": [_source(source) for source in result.sources],
         "baseline": result.baseline_name,
         "baseline_sources": [_source(source) for source in result.baseline_sources],
-        "notes": [{"text": getattr(note, result.lang), "problem": note.problem} for note in result.notes],
+        "notes": [
+            {"text": wording(result.lang).note(note), "problem": note.problem} for note in result.notes
+        ],
         "command": result.command,
         "engine": result.engine,
         "lang": result.lang,
@@ -121,8 +148,12 @@ def _plain(node: Any, undefined: dict[str, str], digits: int = 17, path: str = "
         return node.encode(errors="replace").decode()  # a file's name may hold undecodable bytes
     if isinstance(node, tuple | list):
         return [_plain(item, undefined, digits, f"{path}.{index}") for index, item in enumerate(node)]
+    if isinstance(node, Condition):
+        node = {key: value for key, value in vars(node).items() if value is not None}
     if is_dataclass(node):
         node = {field.name: getattr(node, field.name) for field in fields(node)}
     if isinstance(node, dict):
-        return {key: _plain(value, undefined, digits, f"{path}.{key}") for key, value in node.items()}
+        return {
+            _plain(key, {}): _plain(value, undefined, digits, f"{path}.{key}") for key, value in node.items()
+        }
     return node

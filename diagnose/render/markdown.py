@@ -2,13 +2,13 @@
 
 import re
 
-from diagnose.render.names import with_short_names
+from diagnose.judge.result import Result
 from diagnose.render.reading import reading
 from diagnose.render.summary import summarise
+from diagnose.render.tasks import as_part, overview
 from diagnose.render.templates import template
-from diagnose.render.words import LONGEST_TEXT, clip, one_line, words
-from diagnose.result import Result
 from diagnose.version import VERSION
+from diagnose.wording.catalogue import LONGEST_TEXT, clip, one_line, wording
 
 MARKS = {
     "pass": "✅",
@@ -27,18 +27,29 @@ _LINKED = re.compile(r"[@#](?=\S)|!(?=\d)|:(?=[/a-z_+])|\bwww(?=\.)|\bGH(?=-\d)"
 _WORD_JOINER = "\u2060"
 
 
-def to_markdown(result: Result) -> str:
-    """The verdict, figures, checklist and findings as GitHub-flavoured Markdown."""
-    result, say = with_short_names(result), words(result.lang)
-    return template("summary.md.j2", _as_text).render(
-        summary=summarise(result, say),
-        read=reading(result, say),
-        command=result.command,
-        policy=result.outcome.policy,
-        say=say,
-        marks=MARKS,
-        version=VERSION,
+def to_markdown(*results: Result) -> str:
+    """Write the verdict, figures, checklist and findings as GitHub-flavoured Markdown."""
+    say = wording(results[0].lang)
+    summaries = [summarise(result, say) for result in results]
+    whole = overview(results, summaries, say)
+    shared = {"say": say, "marks": MARKS, "version": VERSION}
+    texts = [
+        template("summary.md.j2", _as_text).render(
+            shared,
+            summary=as_part(summary, result, say) if whole else summary,
+            is_part=whole is not None,
+            read=reading(result, say),
+            command=result.command,
+            policy=result.outcome.policy,
+        )
+        for result, summary in zip(results, summaries, strict=True)
+    ]
+    lead = (
+        [template("tasks.md.j2", _as_text).render(shared, whole=whole, summary=whole.summary)]
+        if whole
+        else []
     )
+    return "\n".join([*lead, *texts])
 
 
 def _as_text(value: object) -> str:

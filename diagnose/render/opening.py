@@ -1,18 +1,15 @@
 """The first words of every output: what is wrong, and what to do next."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from diagnose.judge.outcome import SIX_FAILURES
+from diagnose.judge.result import Result
+from diagnose.render.missing_inputs import MissingInput
 from diagnose.render.tiles import trend
-from diagnose.render.wants import Want
-from diagnose.render.words import Words, clip
-from diagnose.result import Result
+from diagnose.wording.catalogue import Wording, clip
 
 LONGEST_LEAD = 320  # a quoted name must not push the rest off the first screen
-
-_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。？！])")
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Opening:
     link: Literal["findings", "wants", ""] = ""  # the part of the report that says more
 
 
-def opening(result: Result, wanted: list[Want], say: Words) -> Opening:
+def opening(result: Result, wanted: list[MissingInput], say: Wording) -> Opening:
     outcome = result.outcome
     by_rule = {finding.rule: finding for finding in outcome.findings}
     failed = any(finding.status == "fail" for finding in outcome.findings)
@@ -35,7 +32,7 @@ def opening(result: Result, wanted: list[Want], say: Words) -> Opening:
     if outcome.primary_cause:
         primary = by_rule[outcome.primary_cause]
         lead = clip(primary.headline, LONGEST_LEAD)
-        return Opening(primary.title, lead, sentences(primary.fix)[0], "findings")
+        return Opening(primary.title, lead, primary.next_step, "findings")
     if not result.facts.ranking:
         return Opening(say("opening.no_labels"), say("opening.no_labels_lead"), say("opening.add_labels"))
     title, lead = _no_fault(result, say)
@@ -47,11 +44,7 @@ def opening(result: Result, wanted: list[Want], say: Words) -> Opening:
     return Opening(title, lead, say(step))
 
 
-def sentences(text: str) -> list[str]:
-    return list(filter(None, _SENTENCE_END.split(text))) or [""]
-
-
-def _no_fault(result: Result, say: Words) -> tuple[str, str]:
+def _no_fault(result: Result, say: Wording) -> tuple[str, str]:
     """The title and the lead when nothing is raised. They say what was not looked at."""
     outcome = result.outcome
     if outcome.verdict != "pass":

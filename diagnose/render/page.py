@@ -10,18 +10,18 @@ from typing import get_args
 from markupsafe import Markup
 
 from diagnose.judge.outcome import Finding, Status
+from diagnose.judge.result import Result, leading
 from diagnose.render.blocks import Block, Exhibit, Figures
 from diagnose.render.exhibits import exhibits
-from diagnose.render.names import with_short_names
 from diagnose.render.reading import reading
 from diagnose.render.summary import Cause, Summary, summarise
+from diagnose.render.tasks import as_part, overview
 from diagnose.render.templates import template
-from diagnose.render.words import Words, printable, resource, words
-from diagnose.result import Result
 from diagnose.version import VERSION
+from diagnose.wording.catalogue import Wording, printable, resource, wording
 
 # Unfolded when no finding needs the room: the first of these that the run has.
-WORTH_A_LOOK = ("comparison", "decision", "curves", "roc", "shift", "scores")
+WORTH_A_LOOK = ("samples", "comparison", "decision", "curves", "roc", "shift", "scores")
 UNFOLDED = 2
 
 
@@ -31,7 +31,7 @@ class Panel:
 
     key: str
     title: str
-    gist: str
+    caption: str
     lead: list[Block]
     more: list[Block]
 
@@ -44,10 +44,48 @@ class Card:
     panel: Panel | None
 
 
-def to_html(result: Result) -> str:
-    """The whole report. The same result always gives the same text."""
-    result, say = with_short_names(result), words(result.lang)
-    summary, evidence = summarise(result, say), exhibits(result.facts, say)
+@dataclass(frozen=True)
+class TaskPart:
+    heading: str
+    summary: Summary
+    leads: bool
+    html: Markup
+
+
+def to_html(*results: Result) -> str:
+    """Write the whole report. The same results always give the same text."""
+    say, script = wording(results[0].lang), resource("report.js")
+    summaries = [summarise(result, say) for result in results]
+    whole = overview(results, summaries, say)
+    tasks = [
+        TaskPart(
+            say("tasks.heading", task=result.task),
+            summary,
+            result is leading(results),
+            _task_html(
+                result,
+                as_part(summary, result, say) if whole else summary,
+                f"task-{at}-" if whole else "",
+                say,
+            ),
+        )
+        for at, (result, summary) in enumerate(zip(results, summaries, strict=True), 1)
+    ]
+    page = template("report.html.j2").render(
+        summary=whole.summary if whole else summaries[0],
+        whole=whole,
+        tasks=tasks,
+        prefix="",
+        say=say,
+        style=Markup(resource("report.css")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+    return printable(page)
+
+
+def _task_html(result: Result, summary: Summary, prefix: str, say: Wording) -> Markup:
+    evidence = exhibits(result.facts, say)
     cards = _cards(summary, evidence, say)
     carded = {card.panel.key for card in cards if card.panel}
     unfolded = [] if cards else [key for key in WORTH_A_LOOK if key in evidence][:UNFOLDED]
@@ -56,10 +94,10 @@ def to_html(result: Result) -> str:
         for key, exhibit in evidence.items()
         if key not in carded
     ]
-    script = resource("report.js")
-    page = template("report.html.j2").render(
+    html = template("task.html.j2").render(
         result=result,
         summary=summary,
+        prefix=prefix,
         cards=cards,
         panels=panels,
         unfolded=unfolded,
@@ -70,14 +108,11 @@ def to_html(result: Result) -> str:
         intervals=_intervals(result, say),
         say=say,
         version=VERSION,
-        style=Markup(resource("report.css")),
-        script=Markup(script),
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-    return printable(page)
+    return Markup(html)
 
 
-def _cards(summary: Summary, evidence: Mapping[str, Exhibit], say: Words) -> list[Card]:
+def _cards(summary: Summary, evidence: Mapping[str, Exhibit], say: Wording) -> list[Card]:
     causes = [*summary.causes, *(Cause(finding, []) for finding in (*summary.unmet, *summary.waived))]
     together: dict[str, list[Cause]] = {}
     for cause in causes:
@@ -95,15 +130,15 @@ def _cards(summary: Summary, evidence: Mapping[str, Exhibit], say: Words) -> lis
 def _proofs(exhibit: Exhibit, causes: Sequence[Cause]) -> list[Block]:
     """A finding's text gives the figures, so the charts get the room."""
     charts = [block for block in exhibit.lead if not isinstance(block, Figures)]
-    return [block for cause in causes for block in exhibit.proofs.get(cause.finding.rule) or charts]
+    return [block for cause in causes for block in exhibit.proofs.get(cause.finding.proof) or charts]
 
 
-def _panel(key: str, exhibit: Exhibit, wanted: Sequence[Block], say: Words) -> Panel:
+def _panel(key: str, exhibit: Exhibit, wanted: Sequence[Block], say: Wording) -> Panel:
     """The wanted blocks lead and the rest are folded. If none is wanted, all are shown."""
     blocks = [block for block in (*exhibit.lead, *exhibit.more) if block]
     lead = list({id(block): block for block in wanted if block}.values()) or blocks
     return Panel(
-        key, say(f"exhibit.{key}"), exhibit.gist, lead, [block for block in blocks if block not in lead]
+        key, say(f"exhibit.{key}"), exhibit.caption, lead, [block for block in blocks if block not in lead]
     )
 
 
@@ -114,12 +149,12 @@ def _by_topic(result: Result) -> dict[str, list[Finding]]:
     return topics
 
 
-def _rule_counts(result: Result, say: Words) -> list[str]:
+def _rule_counts(result: Result, say: Wording) -> list[str]:
     counts = Counter(finding.status for finding in result.outcome.findings)
     return [say(f"tally.{status}", n=counts[status]) for status in get_args(Status) if counts[status]]
 
 
-def _intervals(result: Result, say: Words) -> str:
+def _intervals(result: Result, say: Wording) -> str:
     ranking, groups = result.facts.ranking, result.facts.groups
     if ranking and ranking.clustered and groups:
         return say("page.intervals_clustered", column=groups.column)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from diagnose.render.words import Words, clip
-from diagnose.result import Result
-from diagnose.run import Source
+from diagnose.datatypes.source import Source
+from diagnose.judge.result import Result
+from diagnose.wording.catalogue import Wording, clip
 
 MOST_FILES = 40
 MOST_ROLES = 30
@@ -28,7 +28,7 @@ class Reading:
     notes: list[str]  # other than problems
 
 
-def reading(result: Result, say: Words) -> Reading:
+def reading(result: Result, say: Wording) -> Reading:
     data = result.facts.data
     files = [_file(source, say(f"artifact.{source.artifact}"), say) for source in result.sources]
     for source in result.baseline_sources:
@@ -39,7 +39,7 @@ def reading(result: Result, say: Words) -> Reading:
         "zero_weight": data.zero_weight,
         "blank_group": data.blank_group,
     }
-    notes = [getattr(note, result.lang) for note in result.notes if not note.problem][:MOST_NOTES]
+    notes = [say.note(note) for note in result.notes if not note.problem][:MOST_NOTES]
     if result.facts.scores.lower_is_positive:
         notes.append(say("read.lower_is_positive"))
     if len(files) > MOST_FILES:
@@ -52,7 +52,7 @@ def reading(result: Result, say: Words) -> Reading:
     )
 
 
-def _file(source: Source, artifact: str, say: Words) -> File:
+def _file(source: Source, artifact: str, say: Wording) -> File:
     roles = [(say.name("role", role), clip(name)) for role, name in source.roles[:MOST_ROLES]]
     path = clip(source.path, 120)
     listed = say.listed([name if role == name else f"{role} = {name}" for role, name in roles])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from diagnose.formats import MINUS
+from diagnose.wording.numbers import MINUS
 
 MARGIN = 0.05  # of the span, so that no mark sits on an edge
 LARGEST = 1e300  # keeps the span finite
@@ -28,12 +28,12 @@ class Axis:
 
 
 def auc_axis(label: str) -> Axis:
-    """From chance at least, so that a small difference looks small."""
+    """The axis starts at chance or lower, so that a small difference looks small."""
     return Axis(label, include=(0.5, 0.6), floor=0, ceiling=1)
 
 
 def close_axis(label: str, auc: float) -> Axis:
-    """For AUCs where a hundredth matters."""
+    """This axis suits AUCs where a hundredth matters."""
     return Axis(label, include=(max(auc - 0.02, 0), min(auc + 0.02, 1)), floor=0, ceiling=1)
 
 
@@ -42,7 +42,7 @@ def share_axis(label: str, *, to_whole: bool = False) -> Axis:
 
 
 def band_axis(label: str, names: Sequence[str]) -> Axis:
-    """For bands at 0, 1, 2 and so on, naming as many as have room."""
+    """Place bands at 0, 1, 2 and so on, and name as many as have room."""
     longest = max(map(len, names), default=0)
     room = max(ROOM // (longest + 1 + longest // 4), 1)
     ticks = list(enumerate(names))[:: math.ceil(len(names) / room) or 1]
@@ -55,7 +55,7 @@ class Tick:
     label: str
 
 
-class Scale:
+class AxisScale:
     """An axis fitted to values. Positions run from 0 to 100."""
 
     def __init__(self, axis: Axis, values: Iterable[float]) -> None:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from diagnose.facts.base import Missing
 from diagnose.judge.outcome import SIX_FAILURES, Finding, Item, Status
-from diagnose.judge.wording import phrase
-from diagnose.render.opening import Opening, opening, sentences
-from diagnose.render.tiles import Tile, lesser_figures, pairing_caveat, tiles
-from diagnose.render.wants import Want, wants
-from diagnose.render.words import Words, clip
-from diagnose.result import Result
+from diagnose.judge.result import Result
+from diagnose.render.blocks import TableBlock
+from diagnose.render.exhibits.samples import samples_table
+from diagnose.render.missing_inputs import MissingInput, missing_inputs
+from diagnose.render.opening import Opening, opening
+from diagnose.render.tiles import Tile, lesser_figures, tiles
+from diagnose.wording.catalogue import Wording, clip
 
 RAISED = ("fail", "warn")
 
@@ -40,7 +41,8 @@ class Summary:
     about: list[str]  # the size of the run, and what it is compared with
     status: Status
     verdict: str
-    tally: list[str]  # what the gate does, "n of 6 checked", and what else there is to see
+    gate: str  # what the gate does
+    tally: list[str]  # "n of 6 checked", and what else there is to see
     opening: Opening
     causes: list[Cause]  # the primary one first
     waived: list[Finding]
@@ -48,35 +50,37 @@ class Summary:
     problems: list[str]  # artifacts that could not be read, or only partly compared
     tiles: list[Tile]
     figures: list[tuple[str, str]]
+    samples: TableBlock | None
     six: list[Check]
     others: list[Check]
-    wants: list[Want]
+    missing_inputs: list[MissingInput]
 
 
-def summarise(result: Result, say: Words) -> Summary:
+def summarise(result: Result, say: Wording) -> Summary:
     outcome = result.outcome
-    causes, wanted = _causes(result), wants(outcome, say)
+    causes, wanted = _causes(result), missing_inputs(outcome, say)
     unmet = [finding for finding in outcome.findings if finding.rule in outcome.unmet]
     checks = [_check(item, result, wanted, say) for item in outcome.items]
     six = [check for check in checks if check.topic in SIX_FAILURES]
-    problems = [getattr(note, result.lang) for note in result.notes if note.problem]
-    caveat = pairing_caveat(result.facts, say)
+    problems = [say.note(note) for note in result.notes if note.problem]
     return Summary(
         name=clip(result.name),
         about=_about(result, say),
         status=outcome.verdict,
         verdict=say(f"status.{outcome.verdict}"),
+        gate=say(f"gate.{'open' if outcome.gate_passes else 'shut'}_on_{outcome.verdict}"),
         tally=_tally(result, causes, say),
         opening=opening(result, wanted, say),
         causes=causes,
         waived=[finding for finding in outcome.findings if finding.status == "waived"],
         unmet=unmet,
-        problems=[caveat, *problems] if caveat else problems,
+        problems=problems,
         tiles=tiles(result.facts, [cause.finding for cause in causes], say),
         figures=lesser_figures(result.facts, say),
+        samples=samples_table(result.facts.samples, say) if result.facts.samples else None,
         six=six,
         others=[check for check in checks if check.topic not in SIX_FAILURES],
-        wants=wanted,
+        missing_inputs=wanted,
     )
 
 
@@ -89,9 +93,11 @@ def _causes(result: Result) -> list[Cause]:
     ]
 
 
-def _about(result: Result, say: Words) -> list[str]:
+def _about(result: Result, say: Wording) -> list[str]:
     data, groups = result.facts.data, result.facts.groups
     about = [say("about.rows", n=data.rows)]
+    if data.given:
+        about.append(say("tasks.given", given=data.given))
     if isinstance(data.positive_rate, Missing):
         about.append(say("undefined.no_labels"))
     else:
@@ -103,7 +109,7 @@ def _about(result: Result, say: Words) -> list[str]:
     return about
 
 
-def _tally(result: Result, causes: list[Cause], say: Words) -> list[str]:
+def _tally(result: Result, causes: list[Cause], say: Wording) -> list[str]:
     outcome = result.outcome
     counts = {
         "other_causes": len(causes[1:]),
@@ -111,17 +117,20 @@ def _tally(result: Result, causes: list[Cause], say: Words) -> list[str]:
         "unmet": len(outcome.unmet),
     }
     return [
-        say(f"gate.{'open' if outcome.gate_passes else 'shut'}_on_{outcome.verdict}"),
         say("tally.checked", n=len(outcome.checked), of=len(SIX_FAILURES)),
         *(say(f"tally.{key}", n=count) for key, count in counts.items() if count),
     ]
 
 
-def _check(item: Item, result: Result, wanted: list[Want], say: Words) -> Check:
+def _check(item: Item, result: Result, wanted: list[MissingInput], say: Wording) -> Check:
     findings = [finding for finding in result.outcome.findings if finding.topic == item.topic]
     status = item.status
     alike = [finding for finding in findings if finding.status == status]
-    needs = [want.name for want in wanted if any(one.topic == item.topic for one in want.unlocks)]
+    needs = [
+        missing_input.name
+        for missing_input in wanted
+        if any(one.topic == item.topic for one in missing_input.unlocks)
+    ]
     rule = ""
     if status == "pass":
         rest = item.rules - item.rules_run
@@ -133,27 +142,19 @@ def _check(item: Item, result: Result, wanted: list[Want], say: Words) -> Check:
         rule = leading.rule
         detail = _raised_detail(leading, findings, result, say)
     elif status == "inconclusive" and alike:
-        detail = _doubt(min(alike, key=lambda finding: finding.missing is not None), result, say)
+        detail = min(alike, key=lambda finding: finding.missing is not None).brief
     else:
-        detail = sentences(alike[0].message)[0] if alike else ""
+        detail = alike[0].brief if alike else ""
     name = say.name("topic", item.topic)
     if item.topic in SIX_FAILURES:
         name = f"{SIX_FAILURES.index(item.topic) + 1}. {name}"
     return Check(item.topic, name, status, say(f"status.{status}"), detail, rule)
 
 
-def _raised_detail(leading: Finding, in_topic: list[Finding], result: Result, say: Words) -> str:
+def _raised_detail(leading: Finding, in_topic: list[Finding], result: Result, say: Wording) -> str:
     detail = leading.title
     if leading.explained_by:
         cause = next(one for one in result.outcome.findings if one.rule == leading.explained_by)
         detail = say("check.symptom", title=detail, cause=cause.title)
     others = sum(one.status in RAISED and one is not leading and not one.explained_by for one in in_topic)
     return say("check.more", title=detail, n=others) if others else detail
-
-
-def _doubt(finding: Finding, result: Result, say: Words) -> str:
-    """A rule's own doubt ends its message. The engine's sentences do not say what they are about."""
-    doubt = sentences(finding.message)[0 if finding.missing else -1]
-    if finding.missing or doubt == phrase("unclear", result.lang):
-        return say("marks.label", label=finding.title) + doubt
-    return doubt

@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from diagnose.render.words import resource
+from diagnose.wording.catalogue import resource
 
 _FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]{0,20}(?: \w{1,26}=[A-Za-z]{1,8}\b| uniform\b)?", re.ASCII)
 _UNBROKEN = re.compile(r"\[[−+\d.%]{1,12}, [−+\d.%]{1,12}\]|\d{4}-\d\d-\d\d")

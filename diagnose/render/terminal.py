@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from diagnose.judge.outcome import Finding
-from diagnose.render.names import with_short_names
+from diagnose.judge.result import Result, leading
 from diagnose.render.reading import reading
 from diagnose.render.summary import Summary, summarise
-from diagnose.render.words import Words, one_line, words
-from diagnose.result import Result
+from diagnose.render.tasks import as_part, overview
+from diagnose.wording.catalogue import Wording, one_line, wording
 
 NARROWEST, WIDEST = 40, 110
 BOLD, DIM = "1", "2"
@@ -32,19 +32,29 @@ _WORD = re.compile(
 )
 
 
-def to_terminal(result: Result, *, colour: bool, width: int) -> str:
-    """The verdict, the figures, the checklist and what was read, wrapped to `width` columns."""
-    result, say = with_short_names(result), words(result.lang)
-    summary = summarise(result, say)
-    screen = Screen(colour, min(max(width, NARROWEST), WIDEST))
-    paragraphs = (
-        _verdict(summary, screen, say),
-        _figures(summary, screen),
-        _checklist(summary, screen),
-        _findings(summary, screen, say),
-        _read(result, screen, say),
-    )
-    return "\n\n".join(filter(None, ("\n".join(lines) for lines in paragraphs)))
+def to_terminal(*results: Result, colour: bool, width: int) -> str:
+    """Write the verdict, the figures, the checklist and what was read, wrapped to `width` columns."""
+    say, screen = wording(results[0].lang), Screen(colour, min(max(width, NARROWEST), WIDEST))
+    summaries = [summarise(result, say) for result in results]
+    paragraphs: list[Iterable[str]] = []
+    if whole := overview(results, summaries, say):
+        lines = [
+            [line.name, f"{MARKS[line.status]} {say(f'status.{line.status}')}", *line.cells]
+            for line in whole.lines
+        ]
+        paragraphs += [_verdict(whole.summary, screen, say), _table([whole.head, *lines], screen)]
+    for result, summary in zip(results, summaries, strict=True):
+        if whole:
+            summary = as_part(summary, result, say)
+        paragraphs += [
+            _verdict(summary, screen, say),
+            _figures(summary, screen),
+            _table([summary.samples.head, *summary.samples.rows], screen) if summary.samples else (),
+            _checklist(summary, screen) if not whole or result is leading(results) else (),
+            _findings(summary, screen, say),
+        ]
+    read = (line for result in results for line in _read(result, screen, say))
+    return "\n\n".join(filter(None, ("\n".join(lines) for lines in (*paragraphs, dict.fromkeys(read)))))
 
 
 @dataclass(frozen=True)
@@ -85,21 +95,34 @@ def _padded(texts: list[str]) -> list[str]:
     return [text + " " * (width - columns(text)) for text in texts]
 
 
+def _table(rows: Sequence[Sequence[str]], screen: Screen) -> Iterator[str]:
+    """A table that is too wide for the screen becomes one wrapped line a row."""
+    *heads, last = zip(*rows, strict=True)
+    padded = [_padded(list(column)) for column in heads]
+    fits = 2 + sum(columns(column[0]) for column in padded) + min(max(map(columns, last)), 24) <= screen.width
+    for at, row in enumerate(rows):
+        style = "" if at else DIM
+        if fits:
+            yield screen.line(("  " + "".join(column[at] for column in padded), style), (row[-1], style))
+        elif at:
+            cells = (f"{head} {cell}" for head, cell in zip(rows[0][1:], row[1:], strict=True))
+            yield screen.line(("  ", ""), (" · ".join((row[0], *cells)), ""))
+
+
 def _mark(status: str) -> tuple[str, str]:
     return f"{MARKS[status]} ", COLOURS.get(status, DIM)
 
 
-def _verdict(summary: Summary, screen: Screen, say: Words) -> Iterator[str]:
+def _verdict(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
     verdict = f"{MARKS[summary.status]} {summary.verdict.upper()}  ", f"{BOLD};{COLOURS[summary.status]}"
-    gate, *tally = summary.tally
-    yield screen.line(verdict, (f"{summary.name} · {gate}", ""))
+    yield screen.line(verdict, (" · ".join(filter(None, (summary.name, summary.gate))), ""))
     yield screen.line(("  ", ""), (summary.opening.title, BOLD))
     yield screen.line(("  ", ""), (summary.opening.lead, ""))
     if summary.opening.next_step:
         yield screen.line(
             (f"  {say('marks.label', label=say('page.next_step'))}", BOLD), (summary.opening.next_step, "")
         )
-    yield screen.line(("  ", ""), (" · ".join(tally), DIM))
+    yield screen.line(("  ", ""), (" · ".join(summary.tally), DIM))
     yield from (screen.line(_mark("warn"), (problem, COLOURS["warn"])) for problem in summary.problems)
 
 
@@ -108,7 +131,7 @@ def _figures(summary: Summary, screen: Screen) -> Iterator[str]:
     labels = _padded([tile.label for tile in shown])
     values = _padded([f"{tile.value} {tile.interval}" for tile in shown])
     for tile, label, value in zip(shown, labels, values, strict=True):
-        mark = _mark(tile.flag.finding.status) if tile.flag else ("  ", "")
+        mark = _mark(tile.finding.status) if tile.finding else ("  ", "")
         yield screen.line(mark, (label, BOLD), (value, ""), (tile.scope, DIM))
         if tile.change:
             style = COLOURS["fail"] if tile.trend == "worse" else ""
@@ -126,7 +149,7 @@ def _checklist(summary: Summary, screen: Screen) -> Iterator[str]:
         yield screen.line(_mark(check.status), (name, ""), (state, style), detail)
 
 
-def _findings(summary: Summary, screen: Screen, say: Words) -> Iterator[str]:
+def _findings(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
     def entry(finding: Finding, text: str, indent: str = "") -> str:
         return screen.line(
             (indent, ""), _mark(finding.status), (say("marks.label", label=finding.rule) + text, "")
@@ -140,7 +163,7 @@ def _findings(summary: Summary, screen: Screen, say: Words) -> Iterator[str]:
     yield from (entry(finding, say("finding.waived", reason=finding.waiver)) for finding in summary.waived)
 
 
-def _read(result: Result, screen: Screen, say: Words) -> Iterator[str]:
+def _read(result: Result, screen: Screen, say: Wording) -> Iterator[str]:
     read = reading(result, say)
     for file in read.files:
         yield screen.line(("  ", ""), (say("marks.label", label=file.artifact) + file.chosen, DIM))

@@ -5,23 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import Grouping
 from diagnose.facts.launch import Change
 from diagnose.judge.outcome import Finding
-from diagnose.render.words import DASH, Words, is_exact, show, with_interval
+from diagnose.wording.catalogue import DASH, Wording, is_exact, show, with_interval
 
 Trend = Literal["better", "worse", "unclear"]
-
-
-@dataclass(frozen=True)
-class Flag:
-    """What a finding says of a figure, in a word or two."""
-
-    text: str
-    finding: Finding
 
 
 @dataclass(frozen=True)
@@ -34,29 +26,19 @@ class Tile:
     change: str = ""  # from the baseline, with its interval
     direction: str = ""  # of the change, in words
     trend: Trend = "unclear"
-    flag: Flag | None = None
+    finding: Finding | None = None  # that is about this figure
 
     @property
     def defined(self) -> bool:
         return self.value != DASH
 
 
-def tiles(facts: Facts, causes: Sequence[Finding], say: Words) -> list[Tile]:
+def tiles(facts: Facts, causes: Sequence[Finding], say: Wording) -> list[Tile]:
     builders = {"auc": _auc, "gauc": _gauc, "ece": _ece, "gap": _sampled_gap}
-    return [_flagged(build(facts, say), key, causes, say) for key, build in builders.items()]
+    return [_tagged(build(facts, say), key, causes) for key, build in builders.items()]
 
 
-def pairing_caveat(facts: Facts, say: Words) -> str:
-    """Empty when the changes from the baseline are over the same rows as the figures."""
-    if not (compared := facts.comparison):
-        return ""
-    if compared.pairing == "unpaired":
-        return say("tile.unpaired")
-    partly = compared.row_share < 1
-    return say("tile.partly_paired", rows=compared.rows, share=compared.row_share) if partly else ""
-
-
-def lesser_figures(facts: Facts, say: Words) -> list[tuple[str, str]]:
+def lesser_figures(facts: Facts, say: Wording) -> list[tuple[str, str]]:
     """The figures that risk teams look for first."""
     figures = []
     if ranking := facts.ranking:
@@ -79,11 +61,11 @@ def only_sampled(facts: Facts) -> bool:
     return facts.sampling.measured == Missing(Reason.NO_FULL_ROWS)
 
 
-def gauc_scope(groups: Grouping, say: Words) -> str:
+def gauc_scope(groups: Grouping, say: Wording) -> str:
     return say("tile.gauc_scope", column=groups.column, weighting=weighting(groups.weighting, say))
 
 
-def weighting(name: str, say: Words) -> str:
+def weighting(name: str, say: Wording) -> str:
     return say.entries.get(f"weighting.{name}") or say("tile.weighted_by", column=name)
 
 
@@ -93,17 +75,11 @@ def trend(change: Estimate, *, higher_is_better: bool = True) -> Trend:
     return "better" if (change.value > 0) == higher_is_better else "worse"
 
 
-def _flagged(tile: Tile, key: str, causes: Sequence[Finding], say: Words) -> Tile:
-    """The catalogue's `flag_KEY` section names the rules that are about this figure."""
-    for finding in causes:
-        text = say.entries.get(f"flag_{key}.{finding.rule}")
-        # A regression may be in AUC, in GAUC or in both.
-        if text and (finding.rule != "launch.regression" or tile.trend == "worse"):
-            return replace(tile, flag=Flag(text, finding))
-    return tile
+def _tagged(tile: Tile, key: str, causes: Sequence[Finding]) -> Tile:
+    return replace(tile, finding=next((one for one in causes if key in one.tiles and one.tag), None))
 
 
-def _auc(facts: Facts, say: Words) -> Tile:
+def _auc(facts: Facts, say: Wording) -> Tile:
     if isinstance(facts.ranking, Missing):
         return _undefined("AUC", facts.ranking, say)
     scope = say("tile.auc_scope_sampled" if only_sampled(facts) else "tile.auc_scope")
@@ -115,7 +91,7 @@ def _auc(facts: Facts, say: Words) -> Tile:
     return _compared(Tile("AUC", scope, "roc", *with_interval(auc)), change, say)
 
 
-def _gauc(facts: Facts, say: Words) -> Tile:
+def _gauc(facts: Facts, say: Wording) -> Tile:
     if isinstance(facts.groups, Missing):
         return _undefined("GAUC", facts.groups, say)
     if isinstance(facts.groups.gauc, Missing):
@@ -129,7 +105,7 @@ def _gauc(facts: Facts, say: Words) -> Tile:
     return _compared(Tile("GAUC", scope, "groups", *with_interval(gauc)), change, say)
 
 
-def _ece(facts: Facts, say: Words) -> Tile:
+def _ece(facts: Facts, say: Wording) -> Tile:
     if isinstance(facts.calibration, Missing):
         return _undefined("ECE", facts.calibration, say)
     ece, change = facts.calibration.ece, facts.comparison.ece if facts.comparison else None
@@ -139,7 +115,7 @@ def _ece(facts: Facts, say: Words) -> Tile:
     return _compared(tile, change, say, places, higher_is_better=False)
 
 
-def _sampled_gap(facts: Facts, say: Words) -> Tile:
+def _sampled_gap(facts: Facts, say: Wording) -> Tile:
     label, measured = say("tile.sampled_gap"), facts.sampling.measured
     if not isinstance(measured, Missing):
         scope = say(f"tile.gap_from_{measured.source}")
@@ -155,7 +131,7 @@ def _sampled_gap(facts: Facts, say: Words) -> Tile:
 def _compared(
     tile: Tile,
     against: Change | Missing | None,
-    say: Words,
+    say: Wording,
     places: int = 0,
     *,
     higher_is_better: bool = True,
@@ -170,5 +146,5 @@ def _compared(
     return replace(tile, change=text, direction=say(f"trend.{direction}"), trend=tendency)
 
 
-def _undefined(label: str, missing: Missing, say: Words) -> Tile:
+def _undefined(label: str, missing: Missing, say: Wording) -> Tile:
     return Tile(label, say.entries.get(f"undefined.{missing.reason}") or say("undefined.other"), "")

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
-from diagnose.engine.frame import FEATURE, GROUP, ITEM, ROW_ID, SLICE, Frame
+from diagnose.datatypes.table import (
+    Field,
+    Table,
+)
 from diagnose.spark.cluster import DataFrame, Rdd, on_worker
+from diagnose.support import arrow
 
 BLOCK_ROWS = 1 << 20
 BLOCK_BYTES = 32 << 20
-POSITION = f"{ROW_ID} by position"
+POSITION = Field.of("position in file")
 
 
 def pack(table: pa.Table) -> bytes:
@@ -31,24 +34,15 @@ def unpack(block: bytes) -> pa.Table:
 
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """The schema's columns, in its types."""
-    return pa.table([table[own.name].cast(own.type, safe=False) for own in schema], schema=schema)
-
-
-def to_table(frame: Frame) -> pa.Table:
-    return arrow.table_of(
-        {name: arrow.from_numpy(own) if isinstance(own, np.ndarray) else own for name, own in frame.items()}
-    )
-
-
-def to_frame(table: pa.Table) -> Frame:
-    return {
-        name: column if name.startswith((ROW_ID, GROUP, ITEM, SLICE, FEATURE)) else arrow.to_numpy(column)
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    }
+    return pa.table([table[field.name].cast(field.type, safe=False) for field in schema], schema=schema)
 
 
 def empty(schema: pa.Schema) -> pa.Table:
     return pa.Table.from_batches([], schema)
+
+
+def opened(block: bytes, schema: pa.Schema) -> Table:
+    return Table.from_arrow(conformed(unpack(block), schema))
 
 
 def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -83,12 +77,17 @@ def _to_blocks(batches: Iterator[pa.RecordBatch], convert: Callable[[pa.Table], 
             yield pa.record_batch({"block": pa.array([pack(convert(table))], pa.binary())})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blocks:
     rdd: Rdd
     schema: pa.Schema  # a block may hold a column in another type, and is cast when it is opened
     rows: int
+    name: str = ""
     in_file_order: bool = False
+
+    @property
+    def fields(self) -> list[Field]:
+        return [Field(name) for name in self.schema.names]
 
     def to_dataframe(self, session: Any, columns_of: Callable[[pa.Table], Sequence[Any]]) -> DataFrame:
         """What `columns_of` makes of each block, as c0, c1 and so on: users' names never reach SQL."""

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.spark.failures import JobFailed, carried_to_driver, is_from_spark, translated
-from diagnose.stats import threads
 from diagnose.stats.sums import total
+from diagnose.support import threads
 from diagnose.version import VERSION
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class Cluster:
             raise translated(error, doing) from error
 
     def keep(self, rdd: Rdd) -> Rdd:
-        """On disk: the system caches what fits, and the user's own cached data is not pushed out."""
+        """Keep rows on disk, so that the user's own cached data is not pushed out of memory."""
         from pyspark import StorageLevel
 
         self._kept.append(rdd)

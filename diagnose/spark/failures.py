@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 
 # An error reaches the driver only as text inside a Java stack trace.
 _CARRIED = re.compile(r"diagnose-input-error:([0-9a-f]+)")

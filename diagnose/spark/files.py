@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import File, reading
 from diagnose.load.formats.columnar import FeatherFile, ParquetFile
 from diagnose.load.formats.delimited import DelimitedFile

@@ -9,15 +9,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
-from diagnose.engine.base import label_column, popularity_column, rows_column
-from diagnose.engine.frame import LABEL, SCORE, WEIGHT, usable
+from diagnose.datatypes.table import (
+    LABEL,
+    SCORE,
+    UNLABELLED,
+    WEIGHT,
+    Field,
+    Table,
+)
+from diagnose.engine.base import label_field, popularity_field, rows_field
 from diagnose.engine.keys import common_type
-from diagnose.run import UNLABELLED
-from diagnose.spark.blocks import POSITION, Blocks, blocks_of, conformed, to_frame
+from diagnose.spark.blocks import POSITION, Blocks, blocks_of, conformed
 from diagnose.spark.cluster import Cluster, DataFrame
 from diagnose.stats.ids import texts_of
-from diagnose.stats.sums import Keyed
+from diagnose.stats.sums import SumsByKey
+from diagnose.support import arrow
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,10 @@ def _typed(keys: Sequence[str], *tables: Blocks) -> list[tuple[str, pa.DataType]
 
 def _extended(
     cluster: Cluster,
-    ours: Blocks,
+    left: Blocks,
     keys: Sequence[tuple[str, pa.DataType]],
     lookup: DataFrame,
-    added: Mapping[str, Added],
+    added: Mapping[Field, Added],
     blanks_match: bool = False,
 ) -> Blocks:
     """`lookup` starts with the keys, and holds each once. `blanks_match` concerns the first key alone.
@@ -55,30 +61,30 @@ def _extended(
     """
     from pyspark.sql import functions as f
 
-    own = [(column.name, column.type) for column in ours.schema if column.name not in added]
-    columns = list(dict.fromkeys([*own, *keys]))
-    rows = _select(cluster, ours, columns)
+    kept = [(column.name, column.type) for column in left.schema if column.name not in (*added, POSITION)]
+    columns = list(dict.fromkeys([*kept, *keys]))
+    rows = _select(cluster, left, columns)
     pairs = [(rows[columns.index(key)], lookup[at]) for at, key in enumerate(keys)]
     equal = [a.eqNullSafe(b) if at or blanks_match else a == b for at, (a, b) in enumerate(pairs)]
     joined = rows.join(lookup, reduce(and_, equal), "left").select(
-        *(rows[at] for at in range(len(own))),
+        *(rows[at] for at in range(len(kept))),
         *(
             f.coalesce(new.values, f.lit(new.absent)).alias(f"new{at}")
             for at, new in enumerate(added.values())
         ),
     )
-    schema = pa.schema([*own, *((name, new.type) for name, new in added.items())])
+    schema = pa.schema([*kept, *((str(name), new.type) for name, new in added.items())])
     rdd = blocks_of(joined, lambda table: conformed(table.rename_columns(schema.names), schema))
-    return replace(ours, rdd=rdd, schema=schema, in_file_order=False)
+    return replace(left, rdd=rdd, schema=schema, in_file_order=False)
 
 
-def mark(cluster: Cluster, ours: Blocks, training: Blocks, name: str, keys: Sequence[str]) -> Blocks:
+def mark(cluster: Cluster, left: Blocks, right: Blocks, name: Field, keys: Sequence[str]) -> Blocks:
     from pyspark.sql import functions as f
 
-    typed = _typed(keys, ours, training)
-    seen = training.to_dataframe(cluster.session, partial(_once_each, columns=typed)).distinct()
+    typed = _typed(keys, left, right)
+    seen = right.to_dataframe(cluster.session, partial(_once_each, columns=typed)).distinct()
     seen = seen.withColumn("seen", f.lit(True))
-    return _extended(cluster, ours, typed, seen, {name: Added(pa.bool_(), seen["seen"], False)}, True)
+    return _extended(cluster, left, typed, seen, {name: Added(pa.bool_(), seen["seen"], False)}, True)
 
 
 def _once_each(table: pa.Table, columns: Sequence[tuple[str, pa.DataType]]) -> list[pa.ChunkedArray]:
@@ -86,45 +92,47 @@ def _once_each(table: pa.Table, columns: Sequence[tuple[str, pa.DataType]]) -> l
     return list(keys.group_by(keys.column_names, use_threads=False).aggregate([]).columns)
 
 
-def match(cluster: Cluster, ours: Blocks, theirs: Blocks, name: str, keys: Sequence[str]) -> Blocks:
+def match(cluster: Cluster, left: Blocks, right: Blocks, name: Field, keys: Sequence[str]) -> Blocks:
     from pyspark.sql import functions as f
 
-    typed, (score, label) = _typed(keys, ours, theirs), _typed([SCORE, LABEL], theirs)
-    rows = _select(cluster, theirs, [*typed, score, label])
+    typed, (score, label) = _typed(keys, left, right), _typed([SCORE, LABEL], right)
+    rows = _select(cluster, right, [*typed, score, label])
     *by, scores, labels = rows.columns
     # Spark ranks NaN above every number, so the lowest score is NaN only if all are.
     found = rows.groupBy(*by).agg(f.min(scores).alias("score"), f.max(labels).alias("label"))
     added = {
         name: Added(score[1], found["score"], np.nan),
-        label_column(name): Added(label[1], found["label"], UNLABELLED),
+        label_field(name): Added(label[1], found["label"], UNLABELLED),
     }
-    return _extended(cluster, ours, typed, found, added)
+    return _extended(cluster, left, typed, found, added)
 
 
-def agree_by_position(cluster: Cluster, ours: Blocks, theirs: Blocks, keys: Sequence[str]) -> bool:
+def agree_by_position(cluster: Cluster, left: Blocks, right: Blocks, keys: Sequence[str]) -> bool:
     from pyspark.sql import functions as f
 
-    typed = _typed([POSITION, LABEL, *keys], ours, theirs)
-    a, b = (_select(cluster, blocks, typed) for blocks in (ours, theirs))
+    typed = _typed([POSITION, LABEL, *keys], left, right)
+    a, b = (_select(cluster, blocks, typed) for blocks in (left, right))
     known = (a[1] != UNLABELLED) & (b[1] != UNLABELLED)
     equal = reduce(and_, (a[at].eqNullSafe(b[at]) for at in range(2, len(typed))), ~known | (a[1] == b[1]))
     agreeing, labelled = a.join(b, a[0] == b[0]).agg(f.count_if(equal), f.count_if(known)).first()
-    return bool(agreeing == ours.rows and (labelled or keys))
+    return bool(agreeing == left.rows and (labelled or keys))
 
 
 def _counts_in_block(
     table: pa.Table, key: str, spell: Callable[[pa.ChunkedArray], Any] | None
 ) -> list[pa.ChunkedArray]:
-    frame = to_frame(table.select([name for name in (LABEL, SCORE, WEIGHT) if name in table.column_names]))
+    outcomes = Table.from_arrow(
+        table.select([name for name in (LABEL, SCORE, WEIGHT) if name in table.column_names])
+    )
     rows = pa.table([table[key], table[LABEL]], names=["key", "label"]).filter(
-        arrow.from_numpy(usable(frame))
+        arrow.from_numpy(outcomes.usable())
     )
     counts = rows.group_by("key", use_threads=False).aggregate([("label", "count"), ("label", "sum")])
     return [spell(counts["key"]) if spell else counts["key"], counts["label_count"], counts["label_sum"]]
 
 
 def _counts(cluster: Cluster, blocks: Blocks, key: str, as_text: bool = False) -> DataFrame:
-    """For each key, as c0: its usable `rows` and its `positives`."""
+    """Count the usable `rows` and the `positives` of each key, which is in c0."""
     from pyspark.sql import functions as f
 
     in_block = partial(_counts_in_block, key=key, spell=texts_of if as_text else None)
@@ -132,17 +140,19 @@ def _counts(cluster: Cluster, blocks: Blocks, key: str, as_text: bool = False) -
     return by_key.agg(f.sum("c1").alias("rows"), f.sum("c2").alias("positives"))
 
 
-def count_by(cluster: Cluster, ours: Blocks, key: str) -> tuple[Blocks, Keyed]:
+def count_by(cluster: Cluster, left: Blocks, key: Field) -> tuple[Blocks, SumsByKey]:
     from pyspark.sql import functions as f
 
-    counts = _counts(cluster, ours, key).where(f.col("c0").isNotNull())
+    counts = _counts(cluster, left, key).where(f.col("c0").isNotNull())
     sizes = np.array(counts.groupBy("rows").count().collect(), np.int64).reshape(-1, 2)
     popularity = f.try_divide(counts["positives"], counts["rows"] - counts["positives"])
     added = {
-        rows_column(key): Added(pa.int64(), counts["rows"], 0),
-        popularity_column(key): Added(pa.float64(), popularity, 0.0),
+        rows_field(key): Added(pa.int64(), counts["rows"], 0),
+        popularity_field(key): Added(pa.float64(), popularity, 0.0),
     }
-    return _extended(cluster, ours, _typed([key], ours), counts, added), Keyed.of(sizes[:, 0], sizes[:, 1])
+    return _extended(cluster, left, _typed([key], left), counts, added), SumsByKey.of(
+        sizes[:, 0], sizes[:, 1]
+    )
 
 
 def commonest(cluster: Cluster, blocks: Blocks, column: str, limit: int) -> tuple[list[str | None], int]:

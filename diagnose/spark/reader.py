@@ -1,6 +1,7 @@
 """The loader's `RowReader` for Spark: the same layout, applied to each block on the workers."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -8,30 +9,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
+from diagnose.datatypes.table import (
+    LABEL,
+)
 from diagnose.engine.base import is_spark_frame
-from diagnose.engine.frame import frame_of
 from diagnose.load import AllRows, Layout, RowSource, apply_layout
 from diagnose.load.formats.frames import frame_table
 from diagnose.load.formats.parts import concatenate
 from diagnose.load.formats.source import MemoryTable
 from diagnose.load.rows import cells
-from diagnose.spark.blocks import Blocks, pack, to_table, unpack
+from diagnose.load.rows.all_rows import Combination, as_text, count_combinations
+from diagnose.spark.blocks import Blocks, pack, unpack
 from diagnose.spark.cluster import Cluster
 from diagnose.spark.files import converted_blocks
 from diagnose.spark.joins import count_distinct
 from diagnose.spark.sources import FrameSource, open_uris, session_zone
+from diagnose.support import arrow
 
 MOST_DISTINCT = 20_000
 LABELS = b"labels"
-
-
-@dataclass(frozen=True)
-class SparkTable:
-    name: str
-    scores_are_logits: bool
-    blocks: Blocks  # with scores as saved
-    part_rows: tuple[int, ...] = ()  # they serve only to replay batch means, on one machine
 
 
 class SparkReader:
@@ -49,8 +45,11 @@ class SparkReader:
     def all_rows(self, source: RowSource) -> AllRows:
         return RowsOnWorkers(self.cluster, source)
 
-    def read(self, source: RowSource, layout: Layout) -> SparkTable:
-        """Reads every row now, so that a bad table is found while the loader can still skip it."""
+    def read(self, source: RowSource, columns: Sequence[str]) -> Callable[[Layout], Blocks]:
+        return partial(self._read, source)
+
+    def _read(self, source: RowSource, layout: Layout) -> Blocks:
+        """Read every row now, so that a bad table is found while the loader can still skip it."""
         cluster, doing, normalise = (
             self.cluster,
             f"reading {source.name}",
@@ -62,28 +61,27 @@ class SparkReader:
         if survey.labels:  # each block may hold two labels, and all of them three
             apply_layout(concatenate(survey.labels), _of_labels(layout))
         plain = normalise(source.sample.select(layout.columns).slice(0, 0)).schema
-        schema = pa.schema((own.name, _one_type(survey.types, own)) for own in plain)
+        schema = pa.schema((column.name, _one_type(survey.types, column)) for column in plain)
         # The order of a DataFrame, or of files at a URI, follows Spark's partitioning.
-        blocks = Blocks(rdd, schema, survey.rows, in_file_order=not isinstance(source, FrameSource))
-        return SparkTable(layout.name, layout.scores_are_logits, blocks)
+        return Blocks(
+            rdd, schema, survey.rows, layout.name, in_file_order=not isinstance(source, FrameSource)
+        )
 
 
 def _of_labels(layout: Layout) -> Layout:
-    return Layout(layout.name, label=layout.label, positive=layout.positive, keep=layout.keep)
+    return layout.keeping(lambda key, _: key == LABEL)
 
 
 def _normalised(table: pa.Table, locate: Any = None, *, layout: Layout) -> pa.Table:
-    frame = frame_of(apply_layout(table, layout, locate), negate=False)
-    rows = to_table(
-        {name: own if isinstance(own, np.ndarray) else _plain_ids(own) for name, own in frame.items()}
-    )
-    if layout.label is None:
+    read = apply_layout(table, layout, locate)
+    rows = read.with_columns({key: _plain_ids(read[key]) for key in read.fields if key.is_arrow}).to_arrow()
+    if LABEL not in layout.fields:
         return rows
     return rows.replace_schema_metadata({LABELS: pack(_distinct(table.select(_of_labels(layout).columns)))})
 
 
 def _plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """In a type that Spark has: it knows no unsigned integers."""
+    """Cast ids to a type that Spark has, since it knows no unsigned integers."""
     column = arrow.plain(column)
     if pa.types.is_unsigned_integer(column.type) or arrow.is_text(column.type):
         return cells.narrowed(column.cast(pa.string()))
@@ -110,7 +108,11 @@ def _survey(blocks: Iterator[bytes]) -> Survey:
     rows, types, labels = 0, set(), []
     for table in map(unpack, blocks):
         rows += table.num_rows
-        types |= {(own.name, own.type) for own in table.schema if table[own.name].null_count < len(table)}
+        types |= {
+            (column.name, column.type)
+            for column in table.schema
+            if table[column.name].null_count < len(table)
+        }
         labels += [unpack(table.schema.metadata[LABELS])] if table.schema.metadata else []
     return Survey(rows, frozenset(types), _all_distinct([labels]))
 
@@ -138,17 +140,37 @@ class RowsOnWorkers:
             self._known[tuple(columns)] = found[0] if found else self._source.sample.select(columns)
         return self._known[tuple(columns)]
 
-    def is_unique(self, column: str) -> bool:
-        schema = pa.schema([(column, pa.string())])
+    def count_distinct(self, columns: Sequence[str]) -> tuple[int, int]:
+        schema = pa.schema((column, pa.string()) for column in columns)
         with self._cluster.jobs(self._doing):
-            rdd = converted_blocks(self._cluster, self._source, [column], _as_text)
-            rows, distinct = count_distinct(self._cluster, Blocks(rdd, schema, 0), [column])
+            rdd = converted_blocks(self._cluster, self._source, columns, _as_text)
+            return count_distinct(self._cluster, Blocks(rdd, schema, 0), columns)
+
+    def is_unique(self, column: str) -> bool:
+        rows, distinct = self.count_distinct([column])
         return rows == distinct
+
+    def counts(self, columns: Sequence[str]) -> Counter[Combination]:
+        with self._cluster.jobs(self._doing):
+            rdd = converted_blocks(self._cluster, self._source, columns, _as_text)
+        return self._cluster.total(rdd, _count_in, self._doing).counts
 
 
 def _as_text(table: pa.Table, locate: Any = None) -> pa.Table:
-    ids = cells.ids(table[0], whole_floats=False).cast(pa.string())
-    return arrow.table_of({table.column_names[0]: ids.fill_null("")})
+    return as_text(table)
+
+
+def _all_counts(parts: Iterable[Counter[Combination]]) -> Counter[Combination]:
+    return sum(parts, Counter())
+
+
+@dataclass(frozen=True)
+class Counted:
+    counts: Counter[Combination] = field(metadata={"merge": _all_counts})
+
+
+def _count_in(blocks: Iterator[bytes]) -> Counted:
+    return Counted(_all_counts(count_combinations(unpack(block)) for block in blocks))
 
 
 @dataclass(frozen=True)

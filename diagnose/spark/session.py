@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 
 # For a session on this machine alone, wherever the user's own settings are silent.
 LOCAL_SETTINGS = {

@@ -10,23 +10,28 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from diagnose import arrow
-from diagnose.engine.frame import FEATURE, ROW_ID, SCORE, Frame, TableName
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.table import (
+    SCORE,
+    Field,
+    Table,
+    TableKey,
+)
 from diagnose.engine.keys import common_type
-from diagnose.errors import InputError
-from diagnose.spark.blocks import Blocks, conformed, empty, pack, regrouped, to_frame, unpack
+from diagnose.spark.blocks import Blocks, conformed, empty, pack, regrouped, unpack
 from diagnose.spark.cluster import Cluster, Rdd, on_worker
 from diagnose.stats.ids import blanks_of, dictionary
 from diagnose.stats.sorting import MAX_ROWS, ordered_bits
+from diagnose.support import arrow
 
 FEWEST_ROWS_A_CORE = 1 << 16
-Place = tuple[TableName, int, int]  # where a piece came from: its table, partition and block
+Place = tuple[TableKey, int, int]  # where a piece came from: its table, partition and block
 
 
 @dataclass(frozen=True, eq=False)
 class Shards:
     rdd: Rdd  # of (table, block)
-    schemas: Mapping[TableName, pa.Schema]
+    schemas: Mapping[TableKey, pa.Schema]
     rows: int
 
 
@@ -40,14 +45,14 @@ def scrambled(values: NDArray[Any]) -> NDArray[np.uint64]:
     return bits
 
 
-def shuffle(cluster: Cluster, tables: Mapping[TableName, Blocks], group: str | None) -> Shards:
+def shuffle(cluster: Cluster, tables: Mapping[TableKey, Blocks], group: str | None) -> Shards:
     """A group's rows meet in one shard, whichever table they are in."""
     rows, cores = sum(blocks.rows for blocks in tables.values()), cluster.context.defaultParallelism
     count = max(-(-rows // cluster.sizes.shard_rows), min(cores, rows // FEWEST_ROWS_A_CORE), 1)
     count = count if count < cores else -(-count // cores) * cores  # no core idles in the last round
     # Row ids and features serve the joins alone.
     schemas = {
-        name: pa.schema(own for own in blocks.schema if not own.name.startswith((ROW_ID, FEATURE)))
+        name: pa.schema(field for field in blocks.schema if Field(field.name).role not in ("id", "feature"))
         for name, blocks in tables.items()
     }
     kinds = [schema.field(group).type for schema in schemas.values() if group in schema.names]
@@ -63,7 +68,7 @@ def shuffle(cluster: Cluster, tables: Mapping[TableName, Blocks], group: str | N
 def _deal(
     partition: int,
     blocks: Iterator[bytes],
-    name: TableName,
+    name: TableKey,
     schema: pa.Schema,
     count: int,
     group: str | None,
@@ -101,21 +106,21 @@ def _hashes(table: pa.Table, partition: int, ids: pa.ChunkedArray | None) -> NDA
     return hashes
 
 
-def _gather(pieces: Iterable[tuple[int, tuple[Place, bytes]]]) -> Iterator[tuple[TableName, bytes]]:
-    """In a fixed order, whichever piece arrived first."""
-    for name, own in groupby(sorted(piece for _, piece in pieces), key=lambda piece: piece[0][0]):
-        for table in regrouped(unpack(block) for _, block in own):
+def _gather(pieces: Iterable[tuple[int, tuple[Place, bytes]]]) -> Iterator[tuple[TableKey, bytes]]:
+    """Join the pieces in a fixed order, whichever piece arrived first."""
+    for name, of_table in groupby(sorted(piece for _, piece in pieces), key=lambda piece: piece[0][0]):
+        for table in regrouped(unpack(block) for _, block in of_table):
             yield name, pack(table)
 
 
-def frames_of(
-    blocks: Iterable[tuple[TableName, bytes]], schemas: Mapping[TableName, pa.Schema]
-) -> dict[TableName, Frame]:
+def tables_of(
+    blocks: Iterable[tuple[TableKey, bytes]], schemas: Mapping[TableKey, pa.Schema]
+) -> dict[TableKey, Table]:
     parts = {name: [empty(schema)] for name, schema in schemas.items()}
     for name, block in blocks:
         parts[name].append(unpack(block))
-    if sum(len(table) for own in parts.values() for table in own) >= MAX_ROWS:
+    if sum(len(table) for pieces in parts.values() for table in pieces) >= MAX_ROWS:
         raise InputError(
             f"One group holds over {MAX_ROWS:,} rows, which is the limit. Name a finer column with --group."
         )
-    return {name: to_frame(pa.concat_tables(own)) for name, own in parts.items()}
+    return {name: Table.from_arrow(pa.concat_tables(pieces)) for name, pieces in parts.items()}

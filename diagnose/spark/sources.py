@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
 from diagnose.load.folder import TEXT, File, reading
 from diagnose.load.formats.delimited import DelimitedFile
@@ -72,10 +72,10 @@ def _for_arrow(frame: DataFrame, field: Any) -> Any:
 
 def _in_zone(table: pa.Table, zone: str) -> pa.Table:
     columns = [
-        own.cast(pa.timestamp(own.type.unit, zone))
-        if pa.types.is_timestamp(own.type) and own.type.tz
-        else own
-        for own in table.columns
+        column.cast(pa.timestamp(column.type.unit, zone))
+        if pa.types.is_timestamp(column.type) and column.type.tz
+        else column
+        for column in table.columns
     ]
     return pa.table(columns, names=table.column_names)
 
@@ -127,10 +127,10 @@ class _Head(DelimitedFile):
         return self.name
 
     def parse(self, data: bytes, columns: Sequence[str], strict: bool) -> pa.Table:
-        own = self.dialect.columns
+        held = self.dialect.columns
         with reading(self.name):
             data = self._encode(data.decode(self.dialect.encoding))
-        return self._parse(data, 0, [name for name in columns if name in own] or own[:1], strict)
+        return self._parse(data, 0, [name for name in columns if name in held] or held[:1], strict)
 
 
 @dataclass(frozen=True)
@@ -141,8 +141,8 @@ class LineParser:
 
     def __call__(self, lines: pa.Table, columns: Sequence[str], strict: bool) -> pa.Table:
         tables = []
-        for keys, own in self._by_folder(lines):
-            body = (line for line in own if line.removeprefix(BOM_UTF8) not in self.above)
+        for keys, folder_lines in self._by_folder(lines):
+            body = (line for line in folder_lines if line.removeprefix(BOM_UTF8) not in self.above)
             tables.append(with_keys(self.head.parse(b"\n".join(body), columns, strict), keys).select(columns))
         return pa.concat_tables(tables)
 
@@ -188,9 +188,9 @@ def _refuse_table_format(session: Any, uri: str) -> None:
     # From a partition or a pattern, climb to the table's own folder.
     while not folder.isRoot() and INSIDE_TABLE.search(folder.getName()):
         folder = folder.getParent()
-    for own in filter(system.isDirectory, (path(uri), folder)):
+    for root in filter(system.isDirectory, (path(uri), folder)):
         for format, mark in MARKS.items():
-            if system.globStatus(path(own, mark)):
+            if system.globStatus(path(root, mark)):
                 raise stale_rows(_name_of(uri), format)
 
 
@@ -201,8 +201,10 @@ def _load(session: Any, kind: str, uris: Sequence[str], keys: set[str]) -> DataF
     frame = session.read.format(kind).load(list(uris))
     if not keys & set(frame.columns):
         return frame
-    own = session.read.format(kind).load(frame.inputFiles()[0]).columns
-    fields = [field if field.name in own else StructField(field.name, StringType()) for field in frame.schema]
+    in_file = session.read.format(kind).load(frame.inputFiles()[0]).columns
+    fields = [
+        field if field.name in in_file else StructField(field.name, StringType()) for field in frame.schema
+    ]
     return session.read.format(kind).schema(StructType(fields)).load(list(uris))
 
 

@@ -9,8 +9,8 @@ from diagnose.stats.arrays import Floats, Ints, Reals, dot, first_true
 from diagnose.stats.influence import BlockValues, Influence, by_cell
 from diagnose.stats.losses import sigmoid
 from diagnose.stats.rows import Rows
-from diagnose.stats.sides import Side
-from diagnose.stats.uncertainty import Spread
+from diagnose.stats.sorted_classes import SortedClass
+from diagnose.stats.uncertainty import Variance
 
 BINS = 10
 TINY = float(np.finfo(np.float64).eps)
@@ -54,16 +54,18 @@ class Binning:
     def equal_width(cls, bins: int = BINS) -> "Binning":
         return cls(np.linspace(0, 1, bins + 1)[1:-1], of_probability=True)
 
-    def cuts(self, side: Side, link: Link) -> Ints:
+    def cuts(self, sorted_class: SortedClass, link: Link) -> Ints:
         if not self.of_probability:
-            return np.append(side.cuts(self.edges)[:-1:2], len(side.scores))
-        inner = first_true(len(side.scores), len(self.edges), lambda at: link(side.scores[at]) > self.edges)
-        return np.concatenate([[0], inner, [len(side.scores)]])
+            return np.append(sorted_class.cuts(self.edges)[:-1:2], len(sorted_class.scores))
+        inner = first_true(
+            len(sorted_class.scores), len(self.edges), lambda at: link(sorted_class.scores[at]) > self.edges
+        )
+        return np.concatenate([[0], inner, [len(sorted_class.scores)]])
 
 
 @dataclass(frozen=True)
 class BinSums:
-    """By bin, and weighted apart from `rows`."""
+    """Each array has one sum a bin. All but `rows` are weighted."""
 
     rows: Floats
     positives: Floats
@@ -104,52 +106,56 @@ class BinSums:
 
 
 def bin_sums(rows: Rows, link: Link, binning: Binning) -> BinSums:
-    cuts = [(side, binning.cuts(side, link)) for side in rows.order.sides]
+    cuts = [(sorted_class, binning.cuts(sorted_class, link)) for sorted_class in rows.order.classes]
     counts = np.sum([np.diff(at) for _, at in cuts], axis=0, dtype=np.float64)
-    positives, negatives = (side.weight_between(at) for side, at in cuts)
-    predicted = np.sum([side.sum_between(at, lambda scores: [link(scores)])[0] for side, at in cuts], axis=0)
+    positives, negatives = (sorted_class.weight_between(at) for sorted_class, at in cuts)
+    predicted = np.sum(
+        [sorted_class.sum_between(at, lambda scores: [link(scores)])[0] for sorted_class, at in cuts], axis=0
+    )
     return BinSums(np.asarray(counts), positives, negatives, predicted)
 
 
 def loss_sums(rows: Rows, link: Link) -> Floats:
     """The summed log loss and squared error."""
 
-    def of_side(side: Side) -> Floats:
+    def of_class(sorted_class: SortedClass) -> Floats:
         def terms(scores: Reals) -> list[Floats]:
-            right = link(scores) if side.positive else 1 - link(scores)
+            right = link(scores) if sorted_class.positive else 1 - link(scores)
             return [-np.log(np.maximum(right, TINY)), np.square(1 - right)]
 
-        return side.sum_between(np.array([0, len(side.scores)]), terms)[:, 0]
+        return sorted_class.sum_between(np.array([0, len(sorted_class.scores)]), terms)[:, 0]
 
-    return np.asarray(np.sum([of_side(side) for side in rows.order.sides], axis=0))
+    return np.asarray(np.sum([of_class(sorted_class) for sorted_class in rows.order.classes], axis=0))
 
 
 def ratio_influence(rows: Rows, link: Link, ratio: float) -> Influence:
-    """On predicted over observed."""
+    """Give each row's influence on predicted over observed."""
 
-    def of_side(side: Side) -> BlockValues:
-        observed = rows.ladder.positive_weight
-        return lambda block: (link(side.scores[block]) - ratio * side.positive) / observed
+    def of_class(sorted_class: SortedClass) -> BlockValues:
+        observed = rows.histogram.positive_weight
+        return lambda block: (link(sorted_class.scores[block]) - ratio * sorted_class.positive) / observed
 
-    return Influence(rows, of_side)
+    return Influence(rows, of_class)
 
 
 def ece_influence(rows: Rows, link: Link, bins: BinSums) -> Influence:
-    """On equal-width ECE, holding the sign of each bin's miss fixed."""
+    """Give each row's influence on equal-width ECE, holding the sign of each bin's miss fixed."""
 
-    def of_side(side: Side) -> BlockValues:
-        weight = rows.ladder.weight
-        signs = by_cell(Binning.equal_width().cuts(side, link), np.sign(bins.misses) / weight)
-        return lambda block: signs(block) * (link(side.scores[block]) - side.positive) - bins.ece / weight
+    def of_class(sorted_class: SortedClass) -> BlockValues:
+        weight = rows.histogram.weight
+        signs = by_cell(Binning.equal_width().cuts(sorted_class, link), np.sign(bins.misses) / weight)
+        return lambda block: (
+            signs(block) * (link(sorted_class.scores[block]) - sorted_class.positive) - bins.ece / weight
+        )
 
-    return Influence(rows, of_side)
+    return Influence(rows, of_class)
 
 
 @dataclass(frozen=True)
 class ErrorSums:
     losses: Floats  # as from `loss_sums`
-    ece: Spread
-    ratio: Spread
+    ece: Variance
+    ratio: Variance
     ratio_row_variance: float
     weight: float
     squared_weight: float
@@ -157,17 +163,21 @@ class ErrorSums:
     @property
     def effective_rows(self) -> float:
         """Unequal weights, and rows of one group that miss together, make the rows count as fewer."""
-        clustering = max(self.ratio.variance / (self.ratio_row_variance or 1), 1) if self.ratio.se else 1
+        clustering = max(self.ratio.value / (self.ratio_row_variance or 1), 1) if self.ratio.se else 1
         return self.weight**2 / self.squared_weight / clustering
 
 
 def error_sums(rows: Rows, link: Link, bins: BinSums) -> ErrorSums:
     """`bins` are the equal-width sums over all shards."""
-    ratio, row_variance = ratio_influence(rows, link, bins.ratio).spread_and_row_variance()
-    own = rows.weights
-    weights = (len(rows), len(rows)) if own is None else (float(own.sum()), dot(own, own))
+    ratio, row_variance = ratio_influence(rows, link, bins.ratio).cluster_and_row_variance()
+    row_weights = rows.weights
+    weights = (
+        (len(rows), len(rows))
+        if row_weights is None
+        else (float(row_weights.sum()), dot(row_weights, row_weights))
+    )
     return ErrorSums(
-        loss_sums(rows, link), ece_influence(rows, link, bins).spread(), ratio, row_variance, *weights
+        loss_sums(rows, link), ece_influence(rows, link, bins).variance(), ratio, row_variance, *weights
     )
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.stats import uncertainty
 from diagnose.stats.arrays import Floats, dot, share
 from diagnose.stats.calibration import BinSums, ErrorSums
 
 DRAWS = 2000
-NORMAL_REACH = 1.96
+NORMAL_HALF_WIDTH = 1.96
 # Candidates for the truth: each bin's miss, less so many of its standard deviations.
 SHRINKS = np.append(np.geomspace(30, 0.05, 24), 0)
 # The upper end gives up this share of the bias, which is estimated too high when the misses are small.
@@ -27,7 +27,7 @@ def _simulated_noise(bins: BinSums, rates: Floats, errors: ErrorSums) -> Floats:
     deviations = bins.noise(np.clip(rates, 0, 1), rows)
     inflation = rows / errors.effective_rows
     if errors.ratio.se:  # few clusters leave the variance itself in doubt
-        inflation *= (errors.ratio.reach() / NORMAL_REACH / errors.ratio.se) ** 2
+        inflation *= (errors.ratio.half_width() / NORMAL_HALF_WIDTH / errors.ratio.se) ** 2
     shared = deviations**2 * math.sqrt(max(inflation - 1, 0) / (dot(deviations, deviations) or 1))
     half = np.random.default_rng(0).standard_normal((len(deviations) + 1, DRAWS // 2))
     normals = np.hstack([half, -half]) / np.sqrt(np.mean(half**2, axis=1, keepdims=True))
@@ -50,7 +50,7 @@ def ece_estimate(bins: BinSums, errors: ErrorSums) -> Estimate:
         return plain
     noise = _simulated_noise(bins, share(bins.positives + bins.predicted, 2 * bins.weights), errors)
     noise *= np.where(bins.misses < 0, -1, 1)[:, None]
-    noise *= errors.ece.reach() / NORMAL_REACH / (noise.sum(axis=0).std() or 1)
+    noise *= errors.ece.half_width() / NORMAL_HALF_WIDTH / (noise.sum(axis=0).std() or 1)
     candidates = np.maximum(np.abs(bins.misses) - SHRINKS[:, None] * noise.std(axis=1), 0)
     truths = candidates.sum(axis=1)
     eces = np.sort([np.abs(misses[:, None] + noise).sum(axis=0) for misses in candidates])

@@ -6,17 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.stats import uncertainty
 from diagnose.stats.arrays import Floats, Ints, dot, share
 from diagnose.stats.calibration import Link
-from diagnose.stats.ladder import Ladder
+from diagnose.stats.histogram import ScoreHistogram
 from diagnose.stats.rows import Rows
 from diagnose.stats.sorting import ordered_bits
-from diagnose.stats.sums import Keyed, total
-from diagnose.stats.threads import each
-from diagnose.stats.uncertainty import Spread
+from diagnose.stats.sums import SumsByKey, total
+from diagnose.stats.uncertainty import Variance
 from diagnose.stats.within import GroupBlock, group_blocks
+from diagnose.support.threads import parallel_map
 
 T = TypeVar("T")
 WEIGHTINGS = ("impressions", "clicks", "uniform")
@@ -31,16 +31,16 @@ MEAN_BITS_DROPPED = 10
 class GroupMean:
     """A weighted mean over independent groups."""
 
-    by_size: Keyed
+    by_size: SumsByKey
 
     @classmethod
     def of(cls, sizes: Ints, values: Floats, weights: Floats) -> "GroupMean":
         products = weights * values
         squares = (weights * weights, weights * products, products * products)
-        return cls(Keyed.of(sizes, weights > 0, weights, products, *squares))
+        return cls(SumsByKey.of(sizes, weights > 0, weights, products, *squares))
 
     def between(self, low: float, high: float) -> "GroupMean":
-        """Over the groups with low < size <= high."""
+        """Keep the groups with low < size <= high."""
         return GroupMean(self.by_size.between(low, high))
 
     @property
@@ -55,20 +55,20 @@ class GroupMean:
     def value(self) -> float:
         return float(self.by_size.sums[2].sum()) / self.weight
 
-    def spread(self) -> Spread:
+    def variance(self) -> Variance:
         """The sandwich variance, with each group's term enlarged as leaving it out would."""
         counts, weights, _, squared, cross, products = self.by_size.sums
         residuals = np.maximum(products - 2 * self.value * cross + self.value**2 * squared, 0)
         terms = share(residuals, (self.weight - share(squared, weights)) ** 2)
         # Groups of one size are taken to be normal, which gives their fourth powers.
-        return Spread(float(terms.sum()), dot(terms**2, 3 / (counts + 2)), self.groups)
+        return Variance(float(terms.sum()), dot(terms**2, 3 / (counts + 2)), self.groups)
 
     def estimate(self) -> Estimate | None:
-        return uncertainty.proportion(self.value, self.spread(), self.groups) if self.groups else None
+        return uncertainty.proportion(self.value, self.variance(), self.groups) if self.groups else None
 
 
 def over_groups(rows: Rows, sums_of: Callable[[GroupBlock], T]) -> T:
-    return total(each(lambda open_block: sums_of(open_block()), group_blocks(rows)))
+    return total(parallel_map(lambda open_block: sums_of(open_block()), group_blocks(rows)))
 
 
 def _weigher(rows: Rows, weighting: str) -> Callable[[GroupBlock], Floats]:
@@ -124,15 +124,15 @@ def top_sums(block: GroupBlock, k: int) -> TopSums:
     return TopSums(ndcg, float(top.hits.sum()), recall, float(top.reciprocal_rank.sum()))
 
 
-def pair_sums(block: GroupBlock) -> Keyed:
-    """By size: groups, within-group pairs, and those in the right order."""
-    return Keyed.of(block.sizes, None, block.positives * block.negatives, block.wins)
+def pair_sums(block: GroupBlock) -> SumsByKey:
+    """Count groups, within-group pairs and those in the right order, by group size."""
+    return SumsByKey.of(block.sizes, None, block.positives * block.negatives, block.wins)
 
 
-def split_pairs(sizes: Keyed, ladder: Ladder) -> tuple[float, float | None, float | None]:
+def split_pairs(sizes: SumsByKey, histogram: ScoreHistogram) -> tuple[float, float | None, float | None]:
     """The share of pairs within groups, their AUC, and the AUC of the other pairs."""
-    _, pairs, wins = (sizes.sums.sum(axis=1) / ladder.pairs).tolist()
-    between = min(max((ladder.auc - wins) / (1 - pairs), 0.0), 1.0) if pairs < 1 - 1e-9 else None
+    _, pairs, wins = (sizes.sums.sum(axis=1) / histogram.pairs).tolist()
+    between = min(max((histogram.auc - wins) / (1 - pairs), 0.0), 1.0) if pairs < 1 - 1e-9 else None
     return min(pairs, 1.0), wins / pairs if pairs else None, between
 
 
@@ -160,12 +160,12 @@ def one_class_sums(block: GroupBlock, link: Link | None) -> OneClassSums:
 
 @dataclass(frozen=True)
 class GroupSums:
-    sizes: Keyed  # as from `pair_sums`
+    sizes: SumsByKey  # as from `pair_sums`
     gauc: dict[str, GroupMean]
     top: TopSums
     one_class: OneClassSums
     auc_spread: Floats
-    by_mean_score: Keyed  # positive and negative weight
+    by_mean_score: SumsByKey  # positive and negative weight
 
 
 def group_sums(
@@ -187,7 +187,7 @@ def group_sums(
             top=top_sums(block, k),
             one_class=one_class_sums(block, link),
             auc_spread=np.bincount(nearest, minlength=SPREAD_STEPS + 1).astype(np.float64),
-            by_mean_score=Keyed.of(
+            by_mean_score=SumsByKey.of(
                 ordered_bits(offsets) >> MEAN_BITS_DROPPED, block.positives, block.negatives
             ),
         )
@@ -197,25 +197,25 @@ def group_sums(
 
 @dataclass(frozen=True)
 class PairedMeans:
-    ours: GroupMean
-    theirs: GroupMean
+    current: GroupMean
+    baseline: GroupMean
     change: GroupMean
 
     def between(self, low: float, high: float) -> "PairedMeans":
-        return PairedMeans(*(mean.between(low, high) for mean in (self.ours, self.theirs, self.change)))
+        return PairedMeans(*(mean.between(low, high) for mean in (self.current, self.baseline, self.change)))
 
 
 @dataclass(frozen=True)
 class PairedGroupSums:
-    sizes: Keyed  # as from `pair_sums`
-    their_wins: float
+    sizes: SumsByKey  # as from `pair_sums`
+    baseline_wins: float
     gauc: PairedMeans
     ndcg: PairedMeans
 
 
-def paired_group_sums(ours: Rows, theirs: Rows, weighting: str, k: int) -> PairedGroupSums:
-    """For two scores of the same rows."""
-    weigh = _weigher(ours, weighting)
+def paired_group_sums(current: Rows, baseline: Rows, weighting: str, k: int) -> PairedGroupSums:
+    """Sum GAUC and NDCG for two scores of the same rows."""
+    weigh = _weigher(current, weighting)
 
     def sums_of(openers: tuple[Callable[[], GroupBlock], ...]) -> PairedGroupSums:
         new, old = (open_block() for open_block in openers)
@@ -227,15 +227,15 @@ def paired_group_sums(ours: Rows, theirs: Rows, weighting: str, k: int) -> Paire
             PairedMeans(*(_mean_over_lists(new, ndcg) for ndcg in (new_ndcg, old_ndcg, new_ndcg - old_ndcg))),
         )
 
-    return total(each(sums_of, zip(group_blocks(ours), group_blocks(theirs), strict=True)))
+    return total(parallel_map(sums_of, zip(group_blocks(current), group_blocks(baseline), strict=True)))
 
 
-def size_quantiles(sizes: Keyed, levels: Floats) -> Ints:
+def size_quantiles(sizes: SumsByKey, levels: Floats) -> Ints:
     """The smallest size with at least each share of the groups at or under it."""
     groups = sizes.sums[0].cumsum()
     return np.asarray(sizes.keys[groups.searchsorted(levels * groups[-1] * (1 - 1e-12))])
 
 
-def head_cutoff(sizes: Keyed) -> int:
+def head_cutoff(sizes: SumsByKey) -> int:
     """The head is the groups or items that are larger than this."""
     return int(size_quantiles(sizes, np.array([HEAD_PERCENTILE]))[0])

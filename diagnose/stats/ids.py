@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from diagnose import arrow
-from diagnose.stats import threads
 from diagnose.stats.arrays import Ints, run_starts
 from diagnose.stats.sorting import build, gather, stable_order
-from diagnose.stats.threads import blocks, each
+from diagnose.support import arrow, threads
+from diagnose.support.threads import blocks, parallel_map
 
 BLANK = -1
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -33,7 +32,7 @@ def encode_integers(ids: Ints) -> Codes:
         return Codes(np.zeros(0, np.int32), 0)
     if ids.itemsize < 8:
         ids = ids.astype(np.int64)
-    ends = each(lambda block: (ids[block].min(), ids[block].max()), blocks(len(ids)))
+    ends = parallel_map(lambda block: (ids[block].min(), ids[block].max()), blocks(len(ids)))
     lowest = min(low for low, _ in ends)
     span = int(max(high for _, high in ends)) - int(lowest) + 1
     if span <= len(ids):
@@ -62,11 +61,11 @@ def _encode_by_hash(ids: NDArray[np.uint64], multiplier: np.uint64) -> Codes:
     numbers = np.cumsum(claimed, dtype=np.int32) - 1
 
     def settle(block: slice) -> Ints:
-        own = slots[block].astype(np.int64)
-        slots[block] = numbers.take(own)
-        return np.flatnonzero(owners.take(own) != ids[block]) + int(block.start)
+        claimed_slots = slots[block].astype(np.int64)
+        slots[block] = numbers.take(claimed_slots)
+        return np.flatnonzero(owners.take(claimed_slots) != ids[block]) + int(block.start)
 
-    collided = np.concatenate(each(settle, blocks(len(ids))))
+    collided = np.concatenate(parallel_map(settle, blocks(len(ids))))
     count = int(numbers[-1]) + 1
     if len(collided):
         others = _encode_by_hash(ids[collided], np.uint64(int(multiplier) * int(_GOLDEN_RATIO) % 2**64))
@@ -99,13 +98,13 @@ def dictionary(column: pa.ChunkedArray) -> tuple[Codes, pa.Array]:
         pieces = [(chunk.indices.cast(pa.int32()), chunk.dictionary) for chunk in column.chunks]
     else:
         spans = blocks(len(column), max(threads.BLOCK_ROWS, len(column) // threads.WORKERS + 1))
-        pieces = each(lambda span: _indices_and_values(column[span]), spans)
-    merged, values = _indices_and_values(pa.chunked_array([own for _, own in pieces]))
+        pieces = parallel_map(lambda span: _indices_and_values(column[span]), spans)
+    merged, values = _indices_and_values(pa.chunked_array([piece_values for _, piece_values in pieces]))
     numbers, start, parts = arrow.to_numpy(merged, BLANK), 0, []
-    for indices, own in pieces:
-        renumbering = np.append(numbers[start : start + len(own)], np.int32(BLANK))
+    for indices, piece_values in pieces:
+        renumbering = np.append(numbers[start : start + len(piece_values)], np.int32(BLANK))
         parts.append(gather(renumbering, arrow.to_numpy(indices, BLANK)))
-        start += len(own)
+        start += len(piece_values)
     return Codes(np.concatenate(parts), len(values)), values
 
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from diagnose.stats.arrays import Floats, Ints, dot
 from diagnose.stats.rows import Rows
-from diagnose.stats.sides import Side
+from diagnose.stats.sorted_classes import SortedClass
 from diagnose.stats.sums import total
-from diagnose.stats.threads import blocks
-from diagnose.stats.uncertainty import Spread
+from diagnose.stats.uncertainty import Variance
+from diagnose.support.threads import blocks
 
 WHOLE_CLASS = 1e-9
 BlockValues = Callable[[slice], Floats]
@@ -24,27 +24,32 @@ BlockValues = Callable[[slice], Floats]
 @dataclass(frozen=True)
 class Influence:
     rows: Rows
-    of_side: Callable[[Side], BlockValues]  # influence for each unit of weight, over a block of the side
+    of_class: Callable[
+        [SortedClass], BlockValues
+    ]  # influence for each unit of weight, over a block of the side
     over_pairs: bool = False  # leaving a group out shrinks both classes, rather than one total
 
     def _pieces(self) -> Iterator[tuple[Ints, Floats]]:
-        for traced in self.rows.traced:
-            side = traced.side
-            values_in = self.of_side(side)
-            for block in blocks(len(side.scores)):
-                values = side.weigh(values_in(block), block)
+        for clustered in self.rows.clustered:
+            sorted_class = clustered.sorted_class
+            values_in = self.of_class(sorted_class)
+            for block in blocks(len(sorted_class.scores)):
+                values = sorted_class.weigh(values_in(block), block)
                 if self.rows.groups is None:
-                    own = 1.0 if side.weights is None else side.weights[block]
-                    rest = 1 - own / self.rows.ladder.weight_of(side.positive)
+                    weights = 1.0 if sorted_class.weights is None else sorted_class.weights[block]
+                    rest = 1 - weights / self.rows.histogram.weight_of(sorted_class.positive)
                     values = values / np.sqrt(np.maximum(rest, WHOLE_CLASS))
-                yield traced.clusters[block], values
+                yield clustered.clusters[block], values
 
     def _undefined_rows(self) -> int:
         """With no groups: the classes that one row holds alone."""
-        sides = [traced.side for traced in self.rows.traced if len(traced.clusters)]
-        heaviest = [1.0 if side.weights is None else float(side.weights.max()) for side in sides]
-        wholes = [self.rows.ladder.weight_of(side.positive) for side in sides]
-        return sum(own > whole * (1 - WHOLE_CLASS) for own, whole in zip(heaviest, wholes, strict=True))
+        classes = [clustered.sorted_class for clustered in self.rows.clustered if len(clustered.clusters)]
+        heaviest = [
+            1.0 if sorted_class.weights is None else float(sorted_class.weights.max())
+            for sorted_class in classes
+        ]
+        wholes = [self.rows.histogram.weight_of(sorted_class.positive) for sorted_class in classes]
+        return sum(weight > whole * (1 - WHOLE_CLASS) for weight, whole in zip(heaviest, wholes, strict=True))
 
     def _by_cluster(self, pieces: Iterator[tuple[Ints, Floats]]) -> tuple[Floats, int, int]:
         """Each cluster's influence, the number of clusters, and those that hold a whole class."""
@@ -60,17 +65,17 @@ class Influence:
         sums /= rest if self.over_pairs else np.sqrt(rest)
         return sums, clusters_held, undefined
 
-    def spread(self) -> Spread:
+    def variance(self) -> Variance:
         if self.rows.groups is not None:
-            return Spread.of(*self._by_cluster(self._pieces()))
-        by_block = [Spread.of(values, len(values)) for _, values in self._pieces()]
-        return total([Spread(undefined=self._undefined_rows()), *by_block])
+            return Variance.of(*self._by_cluster(self._pieces()))
+        by_block = [Variance.of(values, len(values)) for _, values in self._pieces()]
+        return total([Variance(undefined=self._undefined_rows()), *by_block])
 
-    def spread_and_row_variance(self) -> tuple[Spread, float]:
-        """With the variance that independent rows would give, from the same pass."""
+    def cluster_and_row_variance(self) -> tuple[Variance, float]:
+        """Also give the variance that independent rows would have, from the same pass."""
         if self.rows.groups is None:
-            spread = self.spread()
-            return spread, spread.variance
+            variance = self.variance()
+            return variance, variance.value
         squares = []
 
         def watched() -> Iterator[tuple[Ints, Floats]]:
@@ -78,12 +83,12 @@ class Influence:
                 squares.append(dot(values, values))
                 yield clusters, values
 
-        return Spread.of(*self._by_cluster(watched())), sum(squares)
+        return Variance.of(*self._by_cluster(watched())), sum(squares)
 
-    def change_from(self, other: "Influence") -> Spread:
-        """The spread of the difference. Both must cover the same rows, or share `other`'s groups."""
+    def change_from(self, other: "Influence") -> Variance:
+        """Give the difference's variance. Both must cover the same rows, or share `other`'s groups."""
         ours, theirs = self._by_cluster(self._pieces()), other._by_cluster(other._pieces())
-        return Spread.of(ours[0] - theirs[0], theirs[1], ours[2] + theirs[2])
+        return Variance.of(ours[0] - theirs[0], theirs[1], ours[2] + theirs[2])
 
 
 def by_cell(cuts: Ints, values: Floats) -> BlockValues:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from diagnose.stats.arrays import Floats, Reals, dot, run_starts, running_total
-from diagnose.stats.ladder import Ladder
+from diagnose.stats.histogram import ScoreHistogram
 from diagnose.stats.losses import logistic_loss, logistic_slope
 from diagnose.stats.rows import Rows
-from diagnose.stats.sides import Side
-from diagnose.stats.threads import blocks
+from diagnose.stats.sorted_classes import SortedClass
+from diagnose.support.threads import blocks
 
 # Beyond this many temperatures the logistic loss is 0 or a straight line, to double precision.
 REACH = 37.0
@@ -26,10 +26,10 @@ class Points:
     weights: Floats
 
     @classmethod
-    def of(cls, side: Side) -> "Points":
-        starts = np.flatnonzero(run_starts(side.scores))
-        weights = side.weight_between(np.append(starts, len(side.scores)))
-        return cls(side.scores[starts].astype(np.float64), weights / weights.sum())
+    def of(cls, sorted_class: SortedClass) -> "Points":
+        starts = np.flatnonzero(run_starts(sorted_class.scores))
+        weights = sorted_class.weight_between(np.append(starts, len(sorted_class.scores)))
+        return cls(sorted_class.scores[starts].astype(np.float64), weights / weights.sum())
 
     def excess(self, over: Floats, start: int | None = None) -> Floats:
         """The weighted sum of score - `over`, across the points above it or from `start` on."""
@@ -71,25 +71,27 @@ def mean_logistic_loss(positives: Points, negatives: Points, temperature: float)
 
 
 def cell_score_sums(rows: Rows, edges: Reals, lowest: float, highest: float) -> Floats:
-    """Each class's summed scores in a ladder's cells, with infinite ones held to the finite range."""
+    """Each class's summed scores in a histogram's cells, with infinite ones held to the finite range."""
 
     def finite(scores: Reals) -> list[Floats]:
         return [np.clip(scores, lowest, highest).astype(np.float64)]
 
-    return np.array([side.sum_between(side.cuts(edges), finite)[0] for side in rows.order.sides])
+    return np.array(
+        [sorted_class.sum_between(sorted_class.cuts(edges), finite)[0] for sorted_class in rows.order.classes]
+    )
 
 
-def cell_means(ladder: Ladder, score_sums: Floats) -> tuple[Points, Points]:
+def cell_means(histogram: ScoreHistogram, score_sums: Floats) -> tuple[Points, Points]:
     def of_class(sums: Floats, weights: Floats) -> Points:
         filled = weights > 0
         return Points(np.maximum.accumulate(sums[filled] / weights[filled]), weights[filled] / weights.sum())
 
-    return of_class(score_sums[0], ladder.positives), of_class(score_sums[1], ladder.negatives)
+    return of_class(score_sums[0], histogram.positives), of_class(score_sums[1], histogram.negatives)
 
 
 def sampled_gaps(rows: Rows, negatives: int, seed: int) -> Floats:
     """One row of gaps for each positive, by rising score. Negatives are drawn with replacement, by weight."""
-    positives, pool = rows.order.sides[0].scores, Points.of(rows.order.sides[1])
+    positives, pool = rows.order.classes[0].scores, Points.of(rows.order.classes[1])
     drawn = np.random.default_rng(seed).choice(pool.scores, (len(positives), negatives), p=pool.weights)
     return np.asarray(positives[:, None] - drawn)
 

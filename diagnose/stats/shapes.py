@@ -1,4 +1,4 @@
-"""Figures from a coarse ladder: the cost of ties, lift, population shift and replayed samplers."""
+"""Figures from a coarse histogram: the cost of ties, lift, population shift and replayed samplers."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from statistics import NormalDist
 import numpy as np
 
 from diagnose.stats.arrays import Bools, Floats, dot, running_total, share
-from diagnose.stats.ladder import Ladder
-from diagnose.stats.sides import Order, quantiles
+from diagnose.stats.histogram import ScoreHistogram
+from diagnose.stats.sorted_classes import Order, quantiles
 
 _NORMAL = NormalDist()
 _probit = np.vectorize(_NORMAL.inv_cdf, otypes=[float])
@@ -24,7 +24,7 @@ VISIBLE_TIE = 1e-5
 
 def profile_edges(order: Order) -> Floats:
     """Few enough to draw, and sure to include any score that holds 2% of a class."""
-    return np.unique([quantiles([side], PROFILE_LEVELS) for side in order.sides])
+    return np.unique([quantiles([sorted_class], PROFILE_LEVELS) for sorted_class in order.classes])
 
 
 def decile_edges(order: Order) -> Floats:
@@ -40,7 +40,7 @@ class Outline:
     tied: Bools
 
     @classmethod
-    def of(cls, profile: Ladder) -> "Outline":
+    def of(cls, profile: ScoreHistogram) -> "Outline":
         fpr, tpr = profile.roc()
         tied = np.zeros(len(profile.positives), dtype=bool)
         tied[1::2] = profile.tied_shares()[::-1] > VISIBLE_TIE
@@ -87,7 +87,7 @@ class LiftTable:
     captured: Floats
 
 
-def lift_table(bands: Ladder, order: Order) -> LiftTable:
+def lift_table(bands: ScoreHistogram, order: Order) -> LiftTable:
     positives, negatives = bands.bins()
     weights = positives + negatives
     below = running_total(weights) / bands.weight
@@ -119,11 +119,12 @@ def psi_edges(baseline: Order, negated: bool = False) -> Floats:
 
 
 def psi_terms(
-    baseline: Ladder, baseline_rows: int, current: Ladder, rows: int
+    baseline: ScoreHistogram, baseline_rows: int, current: ScoreHistogram, rows: int
 ) -> tuple[Floats, Floats, Floats]:
     """Each bin's share in both, after adding half a row to every bin, and what the bin adds to PSI."""
     old, new = (
-        np.add(*own.bins()) / own.weight * n + 0.5 for own, n in ((baseline, baseline_rows), (current, rows))
+        np.add(*histogram.bins()) / histogram.weight * n + 0.5
+        for histogram, n in ((baseline, baseline_rows), (current, rows))
     )
     old, new = old / old.sum(), new / new.sum()
     return old, new, (new - old) * np.log(new / old)
@@ -138,14 +139,14 @@ def psi_noise(bins: int, rows: float, baseline_rows: float) -> float:
     return wilson_hilferty * (1 / rows + 1 / baseline_rows)
 
 
-def auc_against(ladder: Ladder, levels: Floats, power: int = 1) -> Floats:
+def auc_against(histogram: ScoreHistogram, levels: Floats, power: int = 1) -> Floats:
     """AUC against each band of the negatives between these percentiles.
 
     With a `power`, each negative is the highest of that many draws.
     """
-    ranks = (running_total(ladder.negatives) / ladder.negative_weight) ** power
+    ranks = (running_total(histogram.negatives) / histogram.negative_weight) ** power
     weights = np.diff(ranks)
-    won = running_total(weights * ladder.placements(positive=False))
+    won = running_total(weights * histogram.placements(positive=False))
     return share(np.diff(np.interp(levels, ranks, won)), np.diff(levels)).clip(0, 1)
 
 

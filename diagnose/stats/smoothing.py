@@ -42,7 +42,7 @@ class Smoothed:
 
 
 def _noise(values: Floats) -> float:
-    """From third differences, which cancel a smooth course. The start is left out, and spikes capped."""
+    """Take the noise from third differences, which cancel a smooth course. Spikes are capped."""
     if len(values) < FEWEST_FOR_NOISE:
         return 0.0
     sizes = np.abs(np.diff(values[len(values) // 5 :], 3)) / math.sqrt(20)

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from diagnose.stats import threads
 from diagnose.stats.arrays import Bools, Ints, Reals, run_starts
-from diagnose.stats.threads import blocks, each
+from diagnose.support import threads
+from diagnose.support.threads import blocks, parallel_map
 
 Values = TypeVar("Values", bound=NDArray[Any])
-Words = NDArray[np.uint64]
+PackedKeys = NDArray[np.uint64]
 ROW_BITS = 31
 MAX_ROWS = 1 << ROW_BITS
 
@@ -28,7 +28,7 @@ def sort_in_place(values: Values, workers: int | None = None) -> Values:
     else:
         middle = len(values) // 2
         values.partition(middle)
-        each(lambda half: sort_in_place(half, workers // 2), [values[:middle], values[middle:]])
+        parallel_map(lambda half: sort_in_place(half, workers // 2), [values[:middle], values[middle:]])
     return values
 
 
@@ -39,7 +39,7 @@ def build(length: int, dtype: Any, make: Callable[[slice], NDArray[Any]]) -> NDA
     def fill(block: slice) -> None:
         built[block] = make(block)
 
-    each(fill, blocks(length))
+    parallel_map(fill, blocks(length))
     return built
 
 
@@ -61,10 +61,10 @@ def split(values: NDArray[Any], marks: Bools) -> tuple[NDArray[Any], NDArray[Any
 
 def sort_with_rows(
     length: int, keys_of: Callable[[slice], NDArray[Any]], row_bits: int = ROW_BITS, rows: Ints | None = None
-) -> Words:
+) -> PackedKeys:
     """Sorted words that hold each row's key above its row number, or above its entry in `rows`."""
 
-    def pack(block: slice) -> Words:
+    def pack(block: slice) -> PackedKeys:
         words = keys_of(block).astype(np.uint64, copy=False) << np.uint64(row_bits)
         words |= (
             np.arange(block.start, block.stop, dtype=np.uint64)
@@ -76,7 +76,7 @@ def sort_with_rows(
     return sort_in_place(build(length, np.uint64, pack))
 
 
-def rows_of(words: Words, row_bits: int = ROW_BITS) -> Ints:
+def rows_of(words: PackedKeys, row_bits: int = ROW_BITS) -> Ints:
     mask = np.uint64((1 << row_bits) - 1)
     return build(len(words), np.int32, lambda block: words[block] & mask)
 
@@ -120,12 +120,12 @@ def score_codes(scores: Reals) -> ScoreCodes:
     starts = run_starts(rising)
     rising_ranks = np.cumsum(starts, dtype=np.uint32)
     ranks = np.empty_like(rising_ranks)
-    each(lambda block: ranks.put(rows[block], rising_ranks[block] - 1), blocks(len(rows)))
+    parallel_map(lambda block: ranks.put(rows[block], rising_ranks[block] - 1), blocks(len(rows)))
     return ScoreCodes(lambda block: ranks[block], rising[starts].take)
 
 
 def sort_wide(
-    values: NDArray[Any], bits_of: Callable[[Any], Words], bits: int = 64
+    values: NDArray[Any], bits_of: Callable[[Any], PackedKeys], bits: int = 64
 ) -> tuple[Ints, NDArray[Any]]:
     """`argsort` and the sorted values, for values that `bits_of` orders in this many bits.
 

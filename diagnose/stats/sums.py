@@ -16,17 +16,18 @@ T = TypeVar("T")
 # Field metadata, for fields that do not merge by addition.
 SHARED = {"merge": lambda parts: parts[0]}
 HIGHEST = {"merge": max}
+LOWEST = {"merge": min}
 
 
 @dataclass(frozen=True)
-class Keyed:
+class SumsByKey:
     """Columns summed by an integer key. Keys rise; `sums` has one row a column."""
 
     keys: Ints
     sums: Floats
 
     @classmethod
-    def of(cls, keys: Ints, *columns: NDArray[Any] | None) -> Keyed:
+    def of(cls, keys: Ints, *columns: NDArray[Any] | None) -> SumsByKey:
         """A column of None counts the rows."""
         lowest = int(keys.min()) if len(keys) else 0
         if len(keys) and int(keys.max()) - lowest < 8 * len(keys):
@@ -39,21 +40,21 @@ class Keyed:
         sums = np.array([np.bincount(slots, column)[held] for column in columns], dtype=np.float64)
         return cls(distinct.astype(np.int64), sums)
 
-    def between(self, low: float, high: float) -> Keyed:
+    def between(self, low: float, high: float) -> SumsByKey:
         """The part with low < key <= high."""
         inside = (self.keys > low) & (self.keys <= high)
-        return Keyed(self.keys[inside], self.sums[:, inside])
+        return SumsByKey(self.keys[inside], self.sums[:, inside])
 
 
 def total(parts: Sequence[T]) -> T:
-    """Add numbers, arrays and `Keyed` tables, also inside tuples, dicts and dataclasses."""
+    """Add numbers, arrays and `SumsByKey` tables, also inside tuples, dicts and dataclasses."""
     values: Sequence[Any] = parts
     first = values[0]
     merged: Any
     if len(values) == 1 or first is None:
         merged = first
-    elif isinstance(first, Keyed):
-        merged = Keyed.of(np.concatenate([v.keys for v in values]), *np.hstack([v.sums for v in values]))
+    elif isinstance(first, SumsByKey):
+        merged = SumsByKey.of(np.concatenate([v.keys for v in values]), *np.hstack([v.sums for v in values]))
     elif isinstance(first, tuple | list):
         merged = type(first)(total(column) for column in zip(*values, strict=True))
     elif isinstance(first, dict):

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from diagnose.stats import threads
 from diagnose.stats.arrays import Bools, Floats, Ints, Reals, run_starts, running_total, share
 from diagnose.stats.rows import Rows
-from diagnose.stats.sorting import Words, build, gather, sort_in_place, sort_wide
-from diagnose.stats.threads import once
+from diagnose.stats.sorting import PackedKeys, build, gather, sort_in_place, sort_wide
+from diagnose.support import threads
+from diagnose.support.threads import locked_cached_property
 
 GROUP_SHIFT = np.uint64(33)
 ONE = np.uint64(1)
@@ -18,7 +18,7 @@ ONE = np.uint64(1)
 
 @dataclass(frozen=True)
 class TopFigures:
-    """For each group that holds a positive, averaged over every order of tied rows."""
+    """Each group that holds a positive has an entry, averaged over every order of tied rows."""
 
     ndcg: Floats
     hits: Floats
@@ -28,7 +28,7 @@ class TopFigures:
 class GroupBlock:
     """Whole groups, as sorted words of group code, score code and label. Arrays have one entry a group."""
 
-    def __init__(self, words: Words, weights: Floats | None, rows: Rows) -> None:
+    def __init__(self, words: PackedKeys, weights: Floats | None, rows: Rows) -> None:
         self.words, self.weights, self.rows = words, weights, rows
         self.labels: Bools = (words.astype(np.uint8) & 1).view(bool)
         self.starts = np.flatnonzero(run_starts(words >> GROUP_SHIFT))
@@ -58,7 +58,7 @@ class GroupBlock:
     def scores(self) -> Reals:
         return self.rows.codes.decode((self.words >> ONE).astype(np.uint32))
 
-    @once
+    @locked_cached_property
     def _tie_starts(self) -> Ints:
         """Where each positive's run of equal scores starts. Its negatives come first."""
         floors = self.words[self._positives] - ONE
@@ -67,7 +67,7 @@ class GroupBlock:
         starts[tied] = self.words.searchsorted(floors[tied])
         return starts
 
-    @once
+    @locked_cached_property
     def wins(self) -> Floats:
         """The weight of within-group pairs in the right order, ties counting half."""
         at, ties, floors = self._positives, self._tie_starts, self.starts[self._positives_group]
@@ -78,17 +78,17 @@ class GroupBlock:
         ranks = self._over_positives((ties + self._tie_ends - 1) / 2 - floors)
         return ranks - self.positives * (self.positives - 1) / 2
 
-    @once
+    @locked_cached_property
     def _tie_ends(self) -> Ints:
-        own = self.words[self._positives]
+        positive_keys = self.words[self._positives]
         ends = self._positives + 1
-        tied = np.flatnonzero(self.words.take(ends, mode="clip") == own)
-        ends[tied] = self.words.searchsorted(own[tied], "right")
+        tied = np.flatnonzero(self.words.take(ends, mode="clip") == positive_keys)
+        ends[tied] = self.words.searchsorted(positive_keys[tied], "right")
         return ends
 
-    @once
+    @locked_cached_property
     def aucs(self) -> Floats:
-        """0 for a group with one class."""
+        """A group with one class has an AUC of 0 here."""
         return np.clip(share(self.wins, self.positives * self.negatives), 0, 1)
 
     def top(self, k: int) -> TopFigures:
@@ -108,7 +108,7 @@ class GroupBlock:
 
 
 def _expected_reciprocal_rank(above: Ints, tied: Ints, positives: Ints) -> Floats:
-    """Of the first positive, when `tied` rows that hold `positives` are shuffled under `above` others."""
+    """Average the first positive's reciprocal rank over shuffles of `tied` rows under `above` others."""
     places = tied - positives + 1
     owner = np.repeat(np.arange(len(places)), places)
     misses = np.arange(len(owner)) - (places.cumsum() - places)[owner]
@@ -125,7 +125,7 @@ def group_blocks(rows: Rows) -> list[Callable[[], GroupBlock]]:
     groups, codes = rows.groups, rows.codes
     assert groups is not None
 
-    def pack(block: slice) -> Words:
+    def pack(block: slice) -> PackedKeys:
         words = groups.codes[block].astype(np.uint64)
         words <<= GROUP_SHIFT - ONE
         words |= codes.of(block)

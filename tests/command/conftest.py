@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
-from diagnose.cli import exit_code
+from diagnose.command.cli import exit_code
 from tests.measure.runs import columns
 
 

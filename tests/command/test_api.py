@@ -17,14 +17,14 @@ def test_a_folder_a_frame_and_the_command_agree(result_of, save, frame):
     assert from_frames["comparison"]["auc"] == approx(from_command["comparison"]["auc"])
 
 
-def test_a_run_compared_with_itself_raises_nothing_new(frame):
+def test_a_run_compared_with_its_own_order_raises_nothing_new(frame):
     def raised(report):
         return {finding.rule for finding in report.findings if finding.status in ("warn", "fail")}
 
     for rows in (frame, frame.head(300), frame.assign(score=frame.score.round(1))):
-        assert raised(diagnose.check(rows, rows, threshold=0.3)) == raised(
-            diagnose.check(rows, threshold=0.3)
-        )
+        assert raised(diagnose.check(rows, rows.assign(score=rows.score * 0.9999))) - {
+            "launch.score-shift"
+        } == raised(diagnose.check(rows))
 
 
 def test_a_report_saves_by_suffix_and_shows_itself(frame, tmp_path):

@@ -11,8 +11,8 @@ import pytest
 from pytest import approx
 
 import diagnose
-from diagnose import progress
-from diagnose.report import Report
+from diagnose.api.report import Report
+from diagnose.command import progress
 
 
 def files_under(folder):
@@ -115,7 +115,7 @@ def test_the_command_in_the_report_reproduces_it(command, save, frame, tmp_path)
         "run", "old run", slice="region", threshold=0.3, set={"loss": "bce"}, lang="zh", k=5
     )
     Path("run/diagnose-report.html").unlink()
-    command(*shlex.split(report._result.command)[1:])
+    command(*shlex.split(report.to_dict()["run"]["command"])[1:])
     assert Path("run/diagnose-report.html").read_bytes() == page == report.to_html().encode()
     assert str(tmp_path).encode() not in page
 

@@ -19,5 +19,5 @@ ROWS = {"label": [0, 1, 0, 1], "score": [0.1, 0.8, 0.3, 0.6]}
     ],
 )
 def test_a_keyword_of_the_wrong_type_is_named(keyword, value):
-    with pytest.raises(diagnose.InputError, match=f"^{keyword} was given a value of type"):
+    with pytest.raises(diagnose.InputError, match=f"^{keyword} must be"):
         diagnose.check(ROWS, **{keyword: value})

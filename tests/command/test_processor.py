@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from diagnose.processor import numpy_settings
+from diagnose.command.processor import numpy_settings
 
 ENABLE = "NPY_ENABLE_CPU_FEATURES"
 
@@ -36,7 +36,7 @@ def test_a_users_own_choice_of_features_stands(monkeypatch):
 
 
 def test_numpy_starts_quietly_once_prepared():
-    code = "from diagnose.processor import prepare_numpy; prepare_numpy(); import numpy"
+    code = "from diagnose.command.processor import prepare_numpy; prepare_numpy(); import numpy"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NPY_")}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

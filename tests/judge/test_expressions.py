@@ -3,10 +3,10 @@
 import pytest
 from jinja2.sandbox import SandboxedEnvironment
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.facts.base import Missing, Reason
-from diagnose.formats import FILTERS
 from diagnose.judge.examples import example_facts
+from diagnose.wording.numbers import FILTERS
 from tests.judge.support import finding, outcome_of, policy_with, rule_file
 
 GAPS = {

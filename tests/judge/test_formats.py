@@ -1,7 +1,7 @@
 import pytest
 
-from diagnose.estimate import Estimate
-from diagnose.formats import FILTERS
+from diagnose.datatypes.estimate import Estimate
+from diagnose.wording.numbers import FILTERS
 
 
 @pytest.mark.parametrize(

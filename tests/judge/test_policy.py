@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.judge import explain, list_rules, load_policy
-from diagnose.judge.rule import EVIDENCE
+from diagnose.wording.catalogue import wording
 from tests.judge.support import finding, item, outcome_of, policy_of, policy_with, raising, rule_file
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -202,4 +202,4 @@ def test_the_guide_lists_every_fact_and_chart(tmp_path):
     rows = dict(re.findall(r"^\| `(\w+)` \|.*\| `(.*)` \|$", GUIDE.partition("### Facts")[2], re.MULTILINE))
     assert list(rows) == [field.name for field in fields(Facts)]
     policy_with(tmp_path, rule_file(" and ".join(f"{example} is known" for example in rows.values())))
-    assert all(f"`{chart}`" in GUIDE for chart in EVIDENCE if chart)
+    assert all(f"`{chart}`" in GUIDE for chart in wording("en").keys("exhibit"))

@@ -1,21 +1,23 @@
 """The shipped rules: their examples, their wording and their reference page."""
 
 import re
+import tomllib
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 import pytest
 
-from diagnose.errors import InputError
-from diagnose.estimate import Estimate
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing, Reason
-from diagnose.judge import explain, list_rules, load_policy, reason_text
+from diagnose.judge import explain, list_rules, load_policy
 from diagnose.judge.evaluate import UNKNOWN
 from diagnose.judge.examples import example_facts
 from diagnose.judge.finding import apply_rule
 from diagnose.judge.outcome import TOPICS
 from diagnose.judge.reference import reference
 from diagnose.judge.rule import GENERAL_TEXTS, LANGUAGES, check_texts
+from diagnose.wording.catalogue import wording
 
 POLICY = load_policy(None)
 CHINESE = re.compile("[一-鿿]")
@@ -62,7 +64,8 @@ def test_rule_is_complete_in_both_languages(rule):
     check_texts(rule)
     assert rule.path.stem == rule.id
     assert rule.topic in TOPICS
-    assert rule.texts["en"].keys() == rule.texts["zh"].keys() >= {*GENERAL_TEXTS, "headline"}
+    assert rule.texts["en"].keys() == rule.texts["zh"].keys() >= {*GENERAL_TEXTS, "headline"} - {"tag"}
+    assert bool(rule.tiles) == ("tag" in rule.texts["en"])
     assert all(CHINESE.search(text) for text in rule.texts["zh"].values())
 
 
@@ -72,35 +75,41 @@ def test_every_limit_is_used(rule):
     assert set(re.findall(r"limits\.(\w+)", expressions)) == set(rule.limits)
 
 
-def with_one_gap(record):
+def with_one_gap(record, path=""):
     """Copies of the facts in which one optional field is undefined, or one estimate has no interval."""
     if isinstance(record, Estimate):
-        yield Estimate(record.value)
+        yield path, Estimate(record.value)
     elif isinstance(record, tuple) and record:
-        yield from ((variant, *record[1:]) for variant in with_one_gap(record[0]))
+        yield from ((gap, (variant, *record[1:])) for gap, variant in with_one_gap(record[0], path))
     elif is_dataclass(record):
         for field in fields(record):
-            value = getattr(record, field.name)
-            missing = [Missing(Reason.NO_LABELS)] if "Missing" in str(field.type) else []
-            for variant in (*missing, *with_one_gap(value)):
-                yield replace(record, **{field.name: variant})
+            value, inner = getattr(record, field.name), f"{path}.{field.name}".lstrip(".")
+            missing = [(inner, Missing(Reason.NO_LABELS))] if "Missing" in str(field.type) else []
+            for gap, variant in (*missing, *with_one_gap(value, inner)):
+                yield gap, replace(record, **{field.name: variant})
+
+
+# The gaps that rightly give a pass, because the finding is about the very thing that is missing.
+HARMLESS_GAPS = tomllib.loads(Path(__file__).with_name("harmless_gaps.toml").read_text(encoding="utf-8"))
 
 
 @each_rule
 def test_no_gap_in_the_facts_turns_a_finding_into_a_pass(rule):
-    """Unless the gap is in a fact that the rule itself treats as optional."""
-    source = " ".join([*rule.let.values(), *rule.when.values()])
-    statuses = {
-        apply_rule(rule, facts, "en").status for facts in with_one_gap(example_facts(rule.examples[0].facts))
+    raised = [example for example in rule.examples if example.expect in ("warn", "fail")]
+    passing = {
+        gap
+        for example in raised
+        for gap, facts in with_one_gap(example_facts(example.facts))
+        if apply_rule(rule, facts, "en").status == "pass"
     }
-    assert rule.examples[0].expect in statuses
-    assert "pass" not in statuses or "known" in source
+    assert raised
+    assert passing == set(HARMLESS_GAPS.get(rule.id, []))
 
 
 @each_language
 @pytest.mark.parametrize("reason", Reason)
 def test_every_reason_has_a_sentence(reason, lang):
-    assert bool(CHINESE.search(reason_text(reason, lang))) == (lang == "zh")
+    assert bool(CHINESE.search(wording(lang)(f"reason.{reason}"))) == (lang == "zh")
 
 
 @each_language

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diagnose.errors import InputError
-from diagnose.load import load_run
-from diagnose.options import Options
+from diagnose import load as loader
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import Options
+from diagnose.datatypes.table import LABEL, SCORE, fields_of
+from diagnose.wording.catalogue import wording
 
 ROWS = 60
 _random = np.random.default_rng(7)
@@ -46,8 +48,26 @@ def write(folder, files):
     return folder
 
 
+def load_pair(origin, baseline=None, **flags):
+    """The first task's run and baseline."""
+    return loader.load(origin, baseline, Options.of(**flags), loader.LocalReader()).pairs[0]
+
+
+def load_run(origin, **flags):
+    return load_pair(origin, **flags)[0]
+
+
+def named(table, role):
+    """A table's columns of one role, by the user's names."""
+    return {field.name: table[field] for field in fields_of(table, role)}
+
+
+def notes(run):
+    return [wording("en").note(note) for note in run.notes]
+
+
 def load(folder, files=None, **flags):
-    return load_run(write(folder, files or {}), Options(**flags))
+    return load_run(write(folder, files or {}), **flags)
 
 
 def log_of(folder, files, **flags):
@@ -61,7 +81,7 @@ def roles(run):
 
 
 def problems(run):
-    return [note.en for note in run.notes if note.problem]
+    return [wording("en").note(note) for note in run.notes if note.problem]
 
 
 def refusal(folder, files=None, **flags):
@@ -71,8 +91,8 @@ def refusal(folder, files=None, **flags):
 
 
 def assert_plain_rows(table):
-    np.testing.assert_array_equal(table.labels, LABELS)
-    np.testing.assert_allclose(table.scores, SCORES, rtol=1e-6)
+    np.testing.assert_array_equal(table[LABEL], LABELS)
+    np.testing.assert_allclose(table[SCORE], SCORES, rtol=1e-6)
 
 
 def assert_names(message, *words):

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose.load import limits
-from tests.load.runs import assert_names, frame, load, log_of, problems, refusal
+from tests.load.runs import assert_names, frame, load, log_of, notes, problems, refusal
 
 
 def facts(folder, files, **flags):
@@ -158,7 +158,7 @@ def test_the_logged_name_gives_the_loss_when_nothing_else_does(tmp_path):
 def test_files_that_disagree_leave_the_fact_unknown(tmp_path):
     run = load(tmp_path, {"val.csv": frame(), "a.yaml": "loss: bpr", "b.yaml": "loss: hinge"})
     assert run.logs[0].config.loss is None
-    assert_names(run.notes[0].en, "a.yaml", "b.yaml", "--set loss=")
+    assert_names(notes(run)[0], "a.yaml", "b.yaml", "--set loss=")
     assert facts(tmp_path, {"sample_config.json": {"loss": "bce"}}) == {"loss": "bce"}
 
 

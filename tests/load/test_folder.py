@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diagnose.errors import InputError
-from diagnose.load import limits, load_baseline, load_frame, load_run
-from diagnose.options import Options
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.table import LABEL, ROW_ID, SCORE
+from diagnose.load import limits
+from diagnose.wording.catalogue import wording
 from tests.load.runs import (
     FLAG,
     IDS,
@@ -22,6 +23,10 @@ from tests.load.runs import (
     assert_plain_rows,
     frame,
     load,
+    load_pair,
+    load_run,
+    named,
+    notes,
     problems,
     refusal,
     write,
@@ -70,12 +75,13 @@ CURVES = "epoch,train_loss,val_loss\n1,0.6,0.7\n2,0.5,0.6\n"
 )
 def test_the_validation_file_among_others(tmp_path, files):
     run = load(tmp_path, files)
-    assert_plain_rows(run.validation)
+    assert_plain_rows(run.tables["validation"])
     assert problems(run) == []
 
 
 def test_unused_predictions_are_named(tmp_path):
-    assert_names(load(tmp_path, {"val.csv": RIGHT, "test.csv": WRONG}).notes[0].en, "val.csv", "test.csv")
+    run = load(tmp_path, {"val.csv": RIGHT, "val_errors.csv": WRONG})
+    assert_names(notes(run)[0], "val.csv", "val_errors.csv")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +99,7 @@ def test_equally_likely_files_stop(tmp_path, names):
 def test_scores_that_fit_two_sets_of_labels_stop(tmp_path):
     files = {"y_val.npy": FLAG, "y_test.npy": LABELS, "y_pred.npy": SCORES}
     assert_names(refusal(tmp_path, files), "y_val", "y_test", "--label")
-    assert_plain_rows(load(tmp_path, label="y_test").validation)
+    assert_plain_rows(load(tmp_path, label="y_test").tables["validation"])
 
 
 def test_labels_and_scores_in_different_orders_stop(tmp_path):
@@ -106,7 +112,7 @@ def test_labels_and_scores_in_different_orders_stop(tmp_path):
 
 def test_training_rows_are_measured_only_when_pointed_at(tmp_path):
     assert_names(refusal(tmp_path, {"train_preds.csv": RIGHT}), "only training rows")
-    assert_plain_rows(load_run(tmp_path / "train_preds.csv", Options()).validation)
+    assert_plain_rows(load_run(tmp_path / "train_preds.csv").tables["validation"])
 
 
 def test_nothing_to_read(tmp_path):
@@ -116,8 +122,8 @@ def test_nothing_to_read(tmp_path):
 
 def test_a_single_file_is_read_alone(tmp_path):
     write(tmp_path, {"val.csv": RIGHT, "curves.csv": CURVES, "train.csv": WRONG})
-    run = load_run(tmp_path / "val.csv", Options())
-    assert (run.name, run.training, run.logs[0].train_loss) == ("val.csv", None, None)
+    run = load_run(tmp_path / "val.csv")
+    assert (run.name, run.tables.get("training"), run.logs[0].train_loss) == ("val.csv", None, None)
     assert run.inputs == {tmp_path / "val.csv"}
 
 
@@ -131,16 +137,25 @@ def test_other_rows_are_keyed_by_the_validation_names(tmp_path):
         "online.csv": {"id": IDS, "served_score": OTHER},
     }
     run = load(tmp_path, files)
-    assert (list(run.training.groups), list(run.training.items)) == (["user_id"], ["item_id"])
-    assert list(run.validation.features) == list(run.training.features) == ["price", "city"]
-    assert run.validation.features["price"].equals(run.training.features["price"])
-    assert (run.sampled.rows, run.served.row_ids.to_pylist()) == (9, IDS.tolist())
+    assert (
+        list(named(run.tables.get("training"), "group")),
+        list(named(run.tables.get("training"), "item")),
+    ) == (["user_id"], ["item_id"])
+    assert (
+        list(named(run.tables["validation"], "feature"))
+        == list(named(run.tables.get("training"), "feature"))
+        == ["price", "city"]
+    )
+    assert named(run.tables["validation"], "feature")["price"].equals(
+        named(run.tables.get("training"), "feature")["price"]
+    )
+    assert (run.tables.get("sampled").rows, run.tables.get("served")[ROW_ID].to_pylist()) == (9, IDS.tolist())
     assert [source.artifact for source in run.sources] == ["validation", "sampled", "training", "served"]
 
 
 def test_sessions_do_not_stand_in_for_users(tmp_path):
     run = load(tmp_path, {"val.csv": frame(user_id=USERS), "train.csv": frame(session_id=USERS)})
-    assert run.training.groups == {}
+    assert named(run.tables.get("training"), "group") == {}
 
 
 @pytest.mark.parametrize(
@@ -158,13 +173,13 @@ def test_sessions_do_not_stand_in_for_users(tmp_path):
 def test_notes_do_not_quote_what_a_skipped_file_holds(tmp_path, name, text):
     files = {"val.csv": frame(date="2026-03-10"), "mlruns/0/a/meta.yaml": "start_time: 1", name: text}
     (note,) = (note for note in load(tmp_path, files).notes if note.problem)
-    assert name in note.en
-    assert "77" not in note.en + note.zh
+    assert name in wording("en").note(note)
+    assert "77" not in wording("en").note(note) + wording("zh").note(note)
 
 
 def test_a_training_log_is_not_training_rows(tmp_path):
     run = load(tmp_path, {"val.csv": RIGHT, "train.csv": CURVES})
-    assert run.training is None
+    assert run.tables.get("training") is None
     assert run.logs[0].name == "train.csv"
 
 
@@ -183,7 +198,7 @@ def test_a_training_log_is_not_training_rows(tmp_path):
 )
 def test_an_unreadable_optional_file_is_reported_and_the_rest_goes_on(tmp_path, name, content):
     run = load(tmp_path, {"val.csv": RIGHT, name: content})
-    assert_plain_rows(run.validation)
+    assert_plain_rows(run.tables["validation"])
     (problem,) = problems(run)
     assert name in problem
     assert str(tmp_path) not in problem
@@ -202,7 +217,7 @@ def test_our_own_files_and_a_nested_baseline_are_not_artifacts(tmp_path):
         "baseline/config.json": {"loss": "bpr"},
     }
     run = load(tmp_path, files)
-    assert (run.training, run.logs[0].sources, run.logs[0].config.values) == (None, (), {})
+    assert (run.tables.get("training"), run.logs[0].sources, run.logs[0].config.values) == (None, (), {})
     assert run.inputs == {tmp_path / "val.csv"}
 
 
@@ -211,7 +226,7 @@ def test_link_loops_end(tmp_path):
     (tmp_path / "out" / "up").symlink_to(tmp_path)
     (tmp_path / "self").symlink_to("self")
     (tmp_path / "latest").symlink_to("out")
-    assert load(tmp_path).validation.name == "out/val.csv"
+    assert load(tmp_path).tables["validation"].name == "out/val.csv"
 
 
 def test_too_many_files(tmp_path, monkeypatch):
@@ -219,7 +234,7 @@ def test_too_many_files(tmp_path, monkeypatch):
     checkpoints = {f"checkpoint-{at}/state.json": {} for at in range(5)} | {
         f"{at}.ckpt": b"" for at in range(5)
     }
-    assert_plain_rows(load(tmp_path, {"val.csv": RIGHT, **checkpoints}).validation)
+    assert_plain_rows(load(tmp_path, {"val.csv": RIGHT, **checkpoints}).tables["validation"])
     assert_names(refusal(tmp_path, {"a.csv": "", "b.csv": ""}), "too many files")
 
 
@@ -236,27 +251,27 @@ def test_rows_that_cannot_fit_in_memory(tmp_path, monkeypatch):
 
 def test_a_baseline_follows_the_run_where_it_can(tmp_path):
     words = np.where(LABELS, "bad", "good")
-    flags = Options(score="new", group=("shop",), slice=("city",), positive="bad", lower_is_positive=True)
+    flags = {"score": "new", "group": "shop", "slice": "city", "positive": "bad", "lower_is_positive": True}
     write(tmp_path, {"run/val.csv": {"y": words, "new": OTHER, "shop": USERS, "city": FLAG, "row_id": IDS}})
     old = {"val.csv": {"label": LABELS, "pred": SCORES, "Shop": USERS, "id": IDS}, "train.csv": WRONG}
     write(tmp_path / "old", {**old, "curves.csv": CURVES, "config.json": {"loss": "bpr"}})
-    baseline = load_baseline(tmp_path / "old", flags, load_run(tmp_path / "run", flags))
-    assert_plain_rows(baseline.validation)
-    assert (list(baseline.validation.groups), baseline.validation.row_ids.to_pylist()) == (
+    baseline = load_pair(tmp_path / "run", tmp_path / "old", **flags)[1]
+    assert_plain_rows(baseline.tables["validation"])
+    assert (
+        list(named(baseline.tables["validation"], "group")),
+        baseline.tables["validation"][ROW_ID].to_pylist(),
+    ) == (
         ["shop"],
         IDS.tolist(),
     )
-    assert (baseline.training, baseline.logs[0].train_loss, baseline.logs[0].config.loss) == (
+    assert (baseline.tables.get("training"), baseline.logs[0].train_loss, baseline.logs[0].config.loss) == (
         None,
         None,
         "bpr",
     )
-    assert baseline.options.lower_is_positive
 
 
 def test_a_baseline_has_its_own_settings_and_needs_no_labels(tmp_path):
-    flags = Options(score="score", lower_is_positive=True)
-    run = load_frame(frame(user_id=USERS), flags)
     settings = '[columns]\nscore = "aa"\ngroup = "who"\nlower_is_positive = false'
     write(
         tmp_path,
@@ -265,15 +280,18 @@ def test_a_baseline_has_its_own_settings_and_needs_no_labels(tmp_path):
             "diagnose.toml": settings,
         },
     )
-    baseline = load_baseline(tmp_path, flags, run)
-    np.testing.assert_array_equal(baseline.validation.scores, SCORES)
-    assert (baseline.validation.labels, list(baseline.validation.groups)) == (None, ["user_id"])
+    baseline = load_pair(frame(user_id=USERS), tmp_path, score="score", lower_is_positive=True)[1]
+    np.testing.assert_array_equal(baseline.tables["validation"][SCORE], SCORES)
+    assert (
+        set(baseline.tables["validation"][LABEL]),
+        list(named(baseline.tables["validation"], "group")),
+    ) == ({-1}, ["user_id"])
     assert baseline.options.lower_is_positive is False
 
 
 def test_a_baseline_with_no_score():
-    with pytest.raises(InputError, match="baseline DataFrame: no score"):
-        load_frame({"label": LABELS}, Options(), like=load_frame(RIGHT, Options()))
+    with pytest.raises(InputError, match="In the baseline, DataFrame: no score"):
+        load_pair(RIGHT, {"label": LABELS})
 
 
 @pytest.mark.parametrize(
@@ -290,4 +308,4 @@ def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path, part, mark):
         {f"val/{part}part-0.parquet": RIGHT, f"val/{part}part-1.parquet": WRONG, f"val/{mark}": "{}"},
     )
     with pytest.raises(InputError, match="replaced or deleted"):
-        load_run(tmp_path, Options())
+        load_run(tmp_path)

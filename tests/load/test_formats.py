@@ -11,8 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from diagnose.load import load_run
-from diagnose.options import Options
+from diagnose.datatypes.table import SCORE, TIME, WEIGHT
 from tests.load.runs import (
     LABELS,
     LOGITS,
@@ -24,6 +23,9 @@ from tests.load.runs import (
     assert_plain_rows,
     frame,
     load,
+    load_run,
+    named,
+    notes,
     problems,
     refusal,
     write,
@@ -87,8 +89,8 @@ SAVED = {
 
 
 def assert_same(run):
-    assert_plain_rows(run.validation)
-    assert [ids.to_pylist() for ids in run.validation.groups.values()] == [USERS.tolist()]
+    assert_plain_rows(run.tables["validation"])
+    assert [ids.to_pylist() for ids in named(run.tables["validation"], "group").values()] == [USERS.tolist()]
     assert problems(run) == []
 
 
@@ -96,7 +98,7 @@ def assert_same(run):
 def test_each_format_in_a_folder_and_alone(tmp_path, name):
     WRITERS[name](TABLE, tmp_path / name)
     assert_same(load(tmp_path))
-    assert_same(load_run(tmp_path / name, Options()))
+    assert_same(load_run(tmp_path / name))
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -107,7 +109,7 @@ def test_text_as_people_save_it(tmp_path, way):
 @pytest.mark.parametrize("header", ["", "0,1\n"])
 def test_columns_with_no_names(tmp_path, header):
     assert_plain_rows(
-        load(tmp_path, {"val.csv": header + frame().to_csv(index=False, header=False)}).validation
+        load(tmp_path, {"val.csv": header + frame().to_csv(index=False, header=False)}).tables["validation"]
     )
 
 
@@ -125,8 +127,11 @@ def test_workbook_with_a_title_and_several_sheets(tmp_path):
             sheet.append(row)
     book.save(tmp_path / "review.xlsx")
     run = load(tmp_path)
-    assert_plain_rows(run.validation)
-    assert (run.validation.name, run.training.name) == ("review.xlsx#Validation", "review.xlsx#Train")
+    assert_plain_rows(run.tables["validation"])
+    assert (run.tables["validation"].name, run.tables.get("training").name) == (
+        "review.xlsx#Validation",
+        "review.xlsx#Train",
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,7 +167,7 @@ def test_workbook_with_a_title_and_several_sheets(tmp_path):
     ids=lambda files: "+".join(files),
 )
 def test_columns_saved_apart(tmp_path, files):
-    assert_plain_rows(load(tmp_path, files).validation)
+    assert_plain_rows(load(tmp_path, files).tables["validation"])
 
 
 def test_tables_saved_apart_must_agree_on_their_ids(tmp_path):
@@ -174,14 +179,14 @@ def test_tables_saved_apart_must_agree_on_their_ids(tmp_path):
 
 
 def test_a_pair_of_logits_gives_their_difference(tmp_path):
-    table = load(tmp_path, {"labels.npy": LABELS, "predictions.npy": np.c_[OTHER, OTHER + LOGITS]}).validation
-    np.testing.assert_allclose(table.scores, LOGITS)
-    assert table.scores_are_logits
+    run = load(tmp_path, {"labels.npy": LABELS, "predictions.npy": np.c_[OTHER, OTHER + LOGITS]})
+    np.testing.assert_allclose(run.tables["validation"][SCORE], LOGITS)
+    assert run.scores_are_logits
 
 
 def test_the_positive_class_chooses_its_side_of_a_pair(tmp_path):
     files = {"labels.npy": np.where(LABELS, "bad", "good"), "proba.npy": np.c_[SCORES, 1 - SCORES]}
-    assert_plain_rows(load(tmp_path, files, positive="bad").validation)
+    assert_plain_rows(load(tmp_path, files, positive="bad").tables["validation"])
 
 
 def test_arrays_of_different_lengths(tmp_path):
@@ -191,13 +196,13 @@ def test_arrays_of_different_lengths(tmp_path):
 
 def test_model_weights_are_not_row_weights(tmp_path):
     run = load(tmp_path, {"labels.npy": LABELS, "scores.npy": SCORES, "weights.npy": OTHER[:7]})
-    assert run.validation.weights is None
-    assert_names(run.notes[0].en, "weights.npy")
+    assert WEIGHT not in run.tables["validation"]
+    assert_names(notes(run)[0], "weights.npy")
 
 
 def test_lightgbm_group_sizes_become_ids(tmp_path):
     run = load(tmp_path, {"labels.npy": LABELS, "scores.npy": SCORES, "group.npy": np.full(10, 6)})
-    assert run.validation.groups["group"].to_pylist() == (USERS - 100).tolist()
+    assert named(run.tables["validation"], "group")["group"].to_pylist() == (USERS - 100).tolist()
 
 
 @pytest.mark.parametrize(
@@ -215,8 +220,8 @@ def test_part_files_in_numeric_order(tmp_path, pattern):
     files = {pattern.format(at + 1): TABLE[5 * at : 5 * at + 5] for at in range(12)}
     run = load(tmp_path, {**files, "preds/_SUCCESS": "", "preds/.part-0.crc": "x"})
     assert_same(run)
-    assert run.validation.part_rows == (5,) * 12
-    assert (run.validation.times is not None) == ("dt=" in pattern)
+    assert run.tables["validation"].part_rows == (5,) * 12
+    assert (TIME in run.tables["validation"]) == ("dt=" in pattern)
 
 
 def test_empty_parts_and_parts_of_different_types(tmp_path):
@@ -263,13 +268,13 @@ def test_object_arrays_are_never_unpickled(tmp_path):
 
 def test_object_arrays_that_nothing_needs_do_no_harm(tmp_path):
     files = {"val.npz": {"labels": LABELS, "scores": SCORES, "texts": SCORES.astype(object)}}
-    assert_plain_rows(load(tmp_path, files).validation)
+    assert_plain_rows(load(tmp_path, files).tables["validation"])
 
 
 def test_spark_ml_vectors(tmp_path):
     vectors = [{"type": 1, "size": None, "indices": None, "values": [1 - s, s]} for s in SCORES]
     parquet.write_table(pa.table({"label": LABELS, "probability": vectors}), tmp_path / "val.parquet")
-    assert_plain_rows(load(tmp_path).validation)
+    assert_plain_rows(load(tmp_path).tables["validation"])
 
 
 def test_usual_formats_load_without_importing_pandas(tmp_path):
@@ -279,8 +284,9 @@ def test_usual_formats_load_without_importing_pandas(tmp_path):
         tmp_path, {**files, "b/history.json": {"loss": [0.6, 0.5]}, "a/log.csv": "epoch,loss\n1,0.6\n2,0.5\n"}
     )
     script = (
-        "import pathlib, sys; from diagnose.load import load_run; from diagnose.options import Options\n"
-        "[load_run(pathlib.Path(name), Options()) for name in 'ab']; print('pandas' in sys.modules)"
+        "import pathlib, sys; from diagnose import load; from diagnose.datatypes.options import Options\n"
+        "[load.load(pathlib.Path(name), None, Options(), load.LocalReader()) for name in 'ab']\n"
+        "print('pandas' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.strip() == "False", done.stderr

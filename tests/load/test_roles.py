@@ -7,9 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from diagnose.errors import InputError
-from diagnose.load import apply_layout, choose_layout, limits, load_frame, load_run
-from diagnose.options import Options
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import Options
+from diagnose.datatypes.table import GAUC_WEIGHT, LABEL, SCORE, TIME, WEIGHT
+from diagnose.load import apply_layout, limits
+from diagnose.load.rows.columns import columns_of
+from diagnose.load.rows.roles import Chooser
+from diagnose.wording.catalogue import wording
 from tests.load.runs import (
     FLAG,
     IDS,
@@ -24,9 +28,11 @@ from tests.load.runs import (
     assert_plain_rows,
     frame,
     load,
+    load_run,
+    named,
+    notes,
     refusal,
     roles,
-    write,
 )
 
 DECOYS = {"price": OTHER * 90, "is_mobile": FLAG, "user_age": ITEMS + 8, "position": ITEMS % 5}
@@ -34,7 +40,7 @@ HARD = (SCORES > 0.5).astype(int)
 
 
 def chosen(columns, **flags):
-    return roles(load_frame(columns, Options(**flags)))
+    return roles(load_run(columns, **flags))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +99,6 @@ def test_the_names_that_people_use(names):
         ({"credit_score": IDS, "debt_ratio": OTHER}, "credit_score"),
         ({"test_score": ITEMS, "prediction": SCORES}, "prediction"),
         ({"math_score": OTHER * 90, "model_output": LOGITS}, "model_output"),
-        ({"review_score": ITEMS, "propensity_score": SCORES}, "propensity_score"),
         ({"考试分数": ITEMS, "模型输出": SCORES}, "模型输出"),
         ({"predicted_revenue": OTHER * 90, "output": SCORES}, "output"),
         ({"class_0": 1 - SCORES, "class_1": SCORES}, "class_1"),
@@ -109,11 +114,11 @@ def test_the_score_among_its_rivals(scores, winner):
     ("labels", "winner"),
     [
         ({"pred_label": HARD, "true_label": LABELS}, "true_label"),
-        ({"click": FLAG, "label": LABELS}, "label"),
+        ({"click": LABELS, "label": FLAG, "pctr": SCORES}, "click"),
         ({"y": LABELS, "label": LABELS}, "label"),
         ({"prev_default": FLAG, "default": LABELS}, "default"),
         ({"target_gender": FLAG, "is_default_browser": FLAG, "click": LABELS}, "click"),
-        ({"converted": FLAG, "clicked": LABELS}, "clicked"),
+        ({"converted": FLAG, "clicked": LABELS, "pctr": SCORES}, "clicked"),
         ({"is_correct": HARD == LABELS, "pred": HARD, "aa": LABELS}, "aa"),
         ({"hit": HARD == LABELS, "pred": HARD, "correct": LABELS}, "correct"),
         ({"status": FLAG, "enrolled": LABELS}, "enrolled"),
@@ -123,7 +128,7 @@ def test_the_score_among_its_rivals(scores, winner):
     ids=lambda value: "+".join(value) if isinstance(value, dict) else "",
 )
 def test_the_label_among_its_rivals(labels, winner):
-    assert chosen({**labels, "pctr": SCORES})["label"] == winner
+    assert chosen(labels if "pctr" in labels else {**labels, "prob": SCORES})["label"] == winner
 
 
 def test_the_label_chooses_between_columns_for_each_class():
@@ -137,9 +142,9 @@ def test_the_label_chooses_between_columns_for_each_class():
 
 
 def test_a_logit_for_each_class():
-    table = load_frame({"y": LABELS, "logit_0": OTHER, "logit_1": OTHER + LOGITS}, Options()).validation
-    np.testing.assert_allclose(table.scores, LOGITS)
-    assert table.scores_are_logits
+    run = load_run({"y": LABELS, "logit_0": OTHER, "logit_1": OTHER + LOGITS})
+    np.testing.assert_allclose(run.tables["validation"][SCORE], LOGITS)
+    assert run.scores_are_logits
 
 
 @pytest.mark.parametrize(
@@ -156,8 +161,19 @@ def test_a_logit_for_each_class():
         (frame(pred=HARD, score=np.maximum(SCORES, 1 - SCORES)), ["confidence", "--score"]),
         ({"score": SCORES, "user_id": USERS}, ["no label", "--label"]),
         ({"label": LABELS, "user_id": USERS}, ["no score", "--score"]),
+        (
+            {"label": LABELS, "review_score": ITEMS, "propensity_score": SCORES},
+            ["may be an input", "--score"],
+        ),
+        ({"label": LABELS, "utilization": OTHER}, ["utilization", "--score"]),
+        ({"label": LABELS, "mystery": OTHER, "age": ITEMS}, ["mystery", "--score"]),
+        ({"label": LABELS, "pred": SCORES, "pred_v2": OTHER}, ["pred_v2", "--score"]),
+        ({"bought": LABELS, "pctr": SCORES}, ["pctr", "bought", "--score"]),
+        ({"is_new_user": FLAG, "age": ITEMS, "score": SCORES / 9}, ["is_new_user", "--label"]),
+        ({"relevance": ITEMS % 6, "is_new_user": FLAG, "score": SCORES}, ["relevance"]),
+        (frame(weight=OTHER + 60, height=OTHER + 1), ["--weight weight", "--weight none"]),
     ],
-    ids=range(11),
+    ids=range(19),
 )
 def test_doubt_stops_and_names_the_flag(tmp_path, columns, words):
     assert_names(refusal(tmp_path, {"val.csv": columns}), "val.csv", *words)
@@ -173,7 +189,10 @@ def test_doubt_stops_and_names_the_flag(tmp_path, columns, words):
         ({"author_user_id": ITEMS, "viewer_id": USERS}, {"group": "viewer_id"}),
         ({"loan_id": IDS, "id": USERS}, {"id": "loan_id"}),
         ({"id": USERS, "device": np.where(FLAG, "ios", "web")}, {}),
-        ({"weight": OTHER + 60, "height": OTHER + 1, "group": np.where(FLAG, "A", "B")}, {}),
+        (
+            {"weight": 1 + 9 * LABELS, "height": OTHER + 1, "group": np.where(FLAG, "A", "B")},
+            {"weight": "weight"},
+        ),
         ({"Unnamed: 0": range(ROWS)}, {}),
         ({"customer_id": IDS}, {"group": "customer_id", "id": "customer_id"}),
         ({"item_weight": OTHER, "sample_weight": OTHER}, {"weight": "sample_weight"}),
@@ -186,15 +205,15 @@ def test_optional_roles(columns, expected):
 
 
 def test_a_creator_follows_the_item():
-    assert list(load_frame(frame(author_id=USERS, video_id=ITEMS), Options()).validation.items) == [
+    assert list(named(load_run(frame(author_id=USERS, video_id=ITEMS)).tables["validation"], "item")) == [
         "video_id",
         "author_id",
     ]
 
 
 def test_unused_ids_are_named_with_their_flag():
-    (note,) = load_frame(frame(user_id=USERS, branch_id=ITEMS), Options()).notes
-    assert_names(note.en, "--group branch_id")
+    (note,) = load_run(frame(user_id=USERS, branch_id=ITEMS)).notes
+    assert_names(wording("en").note(note), "--group branch_id")
 
 
 def test_flags_override_in_any_letter_case():
@@ -206,9 +225,13 @@ def test_flags_override_in_any_letter_case():
         "weight": "none",
         "gauc_weight": "secs",
     }
-    table = load_frame(columns, Options(**flags, slice=("aa",))).validation
-    assert (list(table.groups), list(table.slices), table.weights) == (["Shop", "user_id"], ["aa"], None)
-    np.testing.assert_array_equal([table.labels, table.scores, table.gauc_weights], [FLAG, OTHER, IDS])
+    table = load_run(columns, **flags, slice=("aa",)).tables["validation"]
+    assert (list(named(table, "group")), list(named(table, "slice")), table.columns.get(WEIGHT)) == (
+        ["Shop", "user_id"],
+        ["aa"],
+        None,
+    )
+    np.testing.assert_array_equal([table[LABEL], table[SCORE], table[GAUC_WEIGHT]], [FLAG, OTHER, IDS])
 
 
 def test_a_misspelt_column(tmp_path):
@@ -218,18 +241,17 @@ def test_a_misspelt_column(tmp_path):
 
 
 def test_unusable_columns_are_still_recognised(tmp_path):
-    table = load(tmp_path, {"val.csv": "label,score\n1,nan\n1,\n"}).validation
-    assert table.labels.tolist() == [1, 1]
-    assert np.isnan(table.scores).all()
+    table = load(tmp_path, {"val.csv": "label,score\n1,nan\n1,\n"}).tables["validation"]
+    assert table[LABEL].tolist() == [1, 1]
+    assert np.isnan(table[SCORE]).all()
 
 
-def test_labels_may_be_absent_when_allowed(tmp_path):
-    write(tmp_path, {"val.csv": {"score": SCORES, "is_mobile": FLAG, "is_new": 1 - FLAG}})
-    assert load_run(tmp_path, Options(), labels_required=False).validation.labels is None
-    unlabelled = load_frame(
-        {"score": SCORES, "is_mobile": FLAG}, Options(label="none"), labels_required=False
-    )
-    assert unlabelled.validation.labels is None
+def test_labels_are_absent_where_the_baseline_or_the_user_shows_that(tmp_path):
+    unlabelled = {"score": SCORES, "is_mobile": FLAG, "is_new": 1 - FLAG}
+    for run in (load_run(unlabelled, baseline=frame()), load_run(unlabelled, label="none")):
+        assert set(run.tables["validation"][LABEL]) == {-1}
+    with pytest.raises(InputError, match="--label"):
+        load_run(unlabelled, baseline=unlabelled)
 
 
 def test_a_positive_that_lies_beyond_the_sample():
@@ -250,33 +272,35 @@ def test_a_table_that_holds_several_splits(tmp_path, marks):
         tmp_path,
         {"scored.csv": pd.concat(part.assign(**{name: v}) for part, v in zip(parts, values, strict=True))},
     )
-    assert_plain_rows(run.validation)
-    assert run.training.rows == ROWS * values.count(values[0])
-    assert_names(run.notes[0].en, name)
+    assert_plain_rows(run.tables["validation"])
+    assert run.tables.get("training").rows == ROWS * values.count(values[0])
+    assert_names(" ".join(notes(run)), name)
 
 
 @pytest.mark.parametrize("kinds", [["train", "bus", "car"], ["learn", "test", "review"]])
 def test_a_feature_that_holds_the_name_of_a_split_drops_no_rows(kinds):
-    assert_plain_rows(load_frame(frame(mode=kinds * (ROWS // 3)), Options()).validation)
+    assert_plain_rows(load_run(frame(mode=kinds * (ROWS // 3))).tables["validation"])
 
 
 def test_scores_from_every_epoch_give_the_last(tmp_path):
     run = load(tmp_path, {"val.csv": pd.concat([frame(score=OTHER, epoch=9), frame(epoch=10)])})
-    assert_plain_rows(run.validation)
-    assert_names(run.notes[0].en, "epoch = 10")
+    assert_plain_rows(run.tables["validation"])
+    assert_names(" ".join(notes(run)), "epoch = 10")
 
 
 def test_scores_from_several_models_are_not_pooled(tmp_path):
     files = {"val.csv": pd.concat([frame(score=OTHER, model="lr"), frame(model="gbm")])}
-    assert_names(refusal(tmp_path, files), "'lr'", "'gbm'", "--slice model")
-    assert load(tmp_path, slice=("model",)).validation.rows == 2 * ROWS
+    assert_names(refusal(tmp_path, files), "“lr”", "“gbm”", "--slice model")
+    assert load(tmp_path, slice=("model",)).tables["validation"].rows == 2 * ROWS
 
 
 def test_a_layout_travels_and_reads_any_batch():
     table = pa.table(
         {"y": np.where(LABELS, "bad", "good"), "p": SCORES, "uid": USERS, "day": ["2026-03-09"] * ROWS}
     )
-    layout = pickle.loads(pickle.dumps(choose_layout(table, "rows", Options(positive="bad"))))
+    layout = pickle.loads(
+        pickle.dumps(Chooser("rows", columns_of(table), Options.of(positive="bad")).layout())
+    )
     batches = [apply_layout(batch, layout) for batch in (table[:0], table[:1], table[1:3], table[3:])]
-    np.testing.assert_array_equal(np.concatenate([batch.labels for batch in batches]), LABELS)
-    assert [len(batch.times) for batch in batches] == [0, 1, 2, ROWS - 3]
+    np.testing.assert_array_equal(np.concatenate([batch[LABEL] for batch in batches]), LABELS)
+    assert [len(batch[TIME]) for batch in batches] == [0, 1, 2, ROWS - 3]

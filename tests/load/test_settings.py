@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diagnose.errors import InputError
-from diagnose.load import save_run, write_settings
-from diagnose.options import Options
+from diagnose import save_run
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import Options
+from diagnose.datatypes.table import LABEL, SCORE
+from diagnose.load import write_settings
 from tests.load.runs import (
     FLAG,
     IDS,
@@ -51,7 +53,7 @@ def test_settings_name_files_columns_and_facts_and_flags_override(tmp_path):
     write(tmp_path, {"data/rows.csv": {"shop": ITEMS}})
     run = load(tmp_path / "run", {**files, "diagnose.toml": SETTINGS}, k=3, set={"margin": "1"})
     assert roles(run) == {"label": "label", "score": "aa", "group": "shop"}
-    assert (run.training.name, run.logs[0].train_loss) == ("../data/rows.csv", None)
+    assert (run.tables.get("training").name, run.logs[0].train_loss) == ("../data/rows.csv", None)
     assert (run.options.k, run.options.lower_is_positive, run.options.set) == (
         3,
         True,
@@ -64,7 +66,7 @@ def test_settings_name_files_columns_and_facts_and_flags_override(tmp_path):
     [
         ("[columns", ["not valid TOML"]),
         ('label = "y"', ["[columns]"]),
-        ('[columns]\nlable = "y"', ["'lable'", "'label'"]),
+        ('[columns]\nlable = "y"', ["lable", "'label'"]),
         ('[columns]\nlower_is_positive = "yes"', ["true or false"]),
         ('[rules."data.too-good"]\nwaive = "x"', ["--policy"]),
         ('[facts]\nloss = "magic"', ["[facts]", "'bce'"]),
@@ -103,14 +105,14 @@ def test_mistakes_in_settings(tmp_path, text, words):
 )
 def test_init_loads_back_to_the_same_run(tmp_path, files, flags):
     before = load(tmp_path, files, **flags)
-    write_settings(tmp_path, Options(**flags))
+    write_settings(tmp_path, Options.of(**flags))
     after = load(tmp_path)
     assert after.sources[:-1] == before.sources
     assert [(log.sources, log.config) for log in after.logs] == [
         (log.sources, log.config) for log in before.logs
     ]
-    np.testing.assert_array_equal(after.validation.scores, before.validation.scores)
-    np.testing.assert_array_equal(after.validation.labels, before.validation.labels)
+    np.testing.assert_array_equal(after.tables["validation"][SCORE], before.tables["validation"][SCORE])
+    np.testing.assert_array_equal(after.tables["validation"][LABEL], before.tables["validation"][LABEL])
     assert after.options.threshold == before.options.threshold
 
 
@@ -123,14 +125,14 @@ def test_listed_tables_with_the_same_columns_are_stacked(tmp_path):
         "feb.csv": frame(),
     }
     run = load(tmp_path, {**files, "diagnose.toml": settings})
-    assert_plain_rows(run.validation)
-    assert run.training.rows == 2 * len(LABELS)
+    assert_plain_rows(run.tables["validation"])
+    assert run.tables.get("training").rows == 2 * len(LABELS)
 
 
 def test_init_never_overwrites(tmp_path):
     write(tmp_path, {"val.csv": frame(), "diagnose.toml": "# mine"})
     with pytest.raises(InputError, match="already exists"):
-        write_settings(tmp_path, Options())
+        write_settings(tmp_path, Options.of())
     assert (tmp_path / "diagnose.toml").read_text() == "# mine"
 
 
@@ -151,9 +153,13 @@ def test_a_saved_run_loads_with_every_artifact(tmp_path):
         served={"row_id": IDS, "score": OTHER},
     )
     run = load(tmp_path, slice=("city",))
-    assert_plain_rows(run.validation)
+    assert_plain_rows(run.tables["validation"])
     assert set(roles(run)) == {"label", "score", "group", "item", "id", "weight", "time", "slice"}
-    assert (run.sampled.rows, run.training.rows, run.served.rows) == (9, 60, 60)
+    assert (
+        run.tables.get("sampled").rows,
+        run.tables.get("training").rows,
+        run.tables.get("served").rows,
+    ) == (9, 60, 60)
     assert (run.logs[0].config.loss, run.logs[0].config.negatives_per_positive) == ("bpr", 4)
 
 
@@ -179,8 +185,12 @@ def test_saving_again_removes_only_what_was_saved(tmp_path):
     save_run(tmp_path, labels=FLAG, scores=OTHER, curves=HISTORY, config={"loss": "bpr"}, training=frame())
     write(tmp_path, {"sample_config.json": {"loss": "hinge"}, "notes.md": "mine"})
     run = load(save_run(tmp_path, labels=LABELS, scores=SCORES))
-    assert_plain_rows(run.validation)
-    assert (run.training, run.logs[0].train_loss, run.logs[0].config.loss) == (None, None, "hinge")
+    assert_plain_rows(run.tables["validation"])
+    assert (run.tables.get("training"), run.logs[0].train_loss, run.logs[0].config.loss) == (
+        None,
+        None,
+        "hinge",
+    )
     assert (tmp_path / "notes.md").exists()
 
 

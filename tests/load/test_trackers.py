@@ -103,7 +103,7 @@ def test_the_best_round_that_autologging_repeats_is_dropped(tmp_path):
 def test_of_several_runs_artifacts_the_latest_are_measured(tmp_path):
     files = mlflow_run("a", 7, AUC) | mlflow_run("b", 3, LOSS)
     files |= {"mlruns/1/a/artifacts/val.csv": frame(), "mlruns/1/b/artifacts/val.csv": frame(score=OTHER)}
-    assert_plain_rows(load(tmp_path, files).validation)
+    assert_plain_rows(load(tmp_path, files).tables["validation"])
 
 
 @pytest.mark.parametrize("journal", ["delete", "wal"])

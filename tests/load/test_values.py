@@ -9,9 +9,8 @@ import pyarrow as pa
 import pytest
 
 import diagnose
-from diagnose.errors import InputError
-from diagnose.load import load_frame
-from diagnose.options import Options
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.table import LABEL, SCORE, TIME
 from tests.load.runs import (
     LABELS,
     OTHER,
@@ -21,6 +20,8 @@ from tests.load.runs import (
     assert_plain_rows,
     frame,
     load,
+    load_run,
+    named,
     refusal,
     write,
 )
@@ -32,14 +33,16 @@ SECONDS = STAMPS.to_numpy().astype("datetime64[s]").astype(np.int64)
 def ids_of(folder, values, name="val.csv"):
     rows = [{"label": at % 2, "score": at / 9, "user_id": value} for at, value in enumerate(values)]
     content = "\n".join(map(json.dumps, rows)) if name.endswith("l") else pd.DataFrame(rows, dtype=object)
-    return load(folder, {name: content}).validation.groups["user_id"].to_pylist()
+    return named(load(folder, {name: content}).tables["validation"], "group")["user_id"].to_pylist()
 
 
 @pytest.mark.parametrize(
     "pair", ["1 0", "1.0 0.0", "+1 -1", "True False", "TRUE FALSE", "yes No", "Y N", "是 否"]
 )
 def test_label_spellings(tmp_path, pair):
-    assert_plain_rows(load(tmp_path, {"val.csv": frame(label=np.where(LABELS, *pair.split()))}).validation)
+    assert_plain_rows(
+        load(tmp_path, {"val.csv": frame(label=np.where(LABELS, *pair.split()))}).tables["validation"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_label_spellings(tmp_path, pair):
 )
 def test_a_named_positive_class(tmp_path, one, zero):
     files = {"val.csv": frame(label=np.where(LABELS, one, zero))}
-    assert_plain_rows(load(tmp_path, files, positive=one.lower()).validation)
+    assert_plain_rows(load(tmp_path, files, positive=one.lower()).tables["validation"])
 
 
 @pytest.mark.parametrize(
@@ -66,14 +69,18 @@ def test_labels_that_cannot_be_read(tmp_path, values, positive, words):
 
 
 def test_blank_labels_and_odd_scores_are_kept(tmp_path):
-    table = load(tmp_path, {"val.csv": "label,score\n1,inf\n,0.5\nNA,-inf\n0,\n0,NaN\n1,1e-300\n"}).validation
-    assert table.labels.tolist() == [1, -1, -1, 0, 0, 1]
-    np.testing.assert_array_equal(table.scores, [np.inf, 0.5, -np.inf, np.nan, np.nan, 1e-300])
+    table = load(tmp_path, {"val.csv": "label,score\n1,inf\n,0.5\nNA,-inf\n0,\n0,NaN\n1,1e-300\n"}).tables[
+        "validation"
+    ]
+    assert table[LABEL].tolist() == [1, -1, -1, 0, 0, 1]
+    np.testing.assert_array_equal(table[SCORE], [np.inf, 0.5, -np.inf, np.nan, np.nan, 1e-300])
 
 
 @pytest.mark.parametrize(("saved", "read"), [("f2", "f4"), ("f4", "f4"), ("f8", "f8")])
 def test_scores_keep_their_precision(tmp_path, saved, read):
-    scores = load(tmp_path, {"labels.npy": LABELS, "scores.npy": SCORES.astype(saved)}).validation.scores
+    scores = load(tmp_path, {"labels.npy": LABELS, "scores.npy": SCORES.astype(saved)}).tables["validation"][
+        SCORE
+    ]
     assert scores.dtype == read
     np.testing.assert_array_equal(scores, SCORES.astype(saved))
 
@@ -122,7 +129,7 @@ def test_ids_that_floats_have_already_ruined(tmp_path, name):
     ids=range(6),
 )
 def test_ids_of_any_type_in_a_frame(column):
-    ids = load_frame(frame(user_id=column), Options()).validation.groups["user_id"]
+    ids = named(load_run(frame(user_id=column)).tables["validation"], "group")["user_id"]
     np.testing.assert_array_equal(pd.factorize(np.array(ids.to_pylist()))[0], USERS - 100)
 
 
@@ -130,16 +137,16 @@ def test_ids_of_any_type_in_a_frame(column):
     "make", [pd.DataFrame, pa.table, dict, lambda c: pd.DataFrame(c).set_index("user_id")]
 )
 def test_kinds_of_frame(make):
-    table = load_frame(make({"y": LABELS.tolist(), "p": SCORES, "user_id": USERS}), Options()).validation
+    table = load_run(make({"y": LABELS.tolist(), "p": SCORES, "user_id": USERS})).tables["validation"]
     assert_plain_rows(table)
-    assert list(table.groups) == ["user_id"]
+    assert list(named(table, "group")) == ["user_id"]
 
 
 def test_frames_that_are_not_tables():
     with pytest.raises(InputError, match="60 rows but 'score' has 3"):
-        load_frame({"label": LABELS, "score": SCORES[:3]}, Options())
+        load_run({"label": LABELS, "score": SCORES[:3]})
     with pytest.raises(InputError, match="not a table"):
-        load_frame(SCORES, Options())
+        load_run(SCORES)
 
 
 @pytest.mark.parametrize("bad", [-1, np.nan, np.inf])
@@ -176,7 +183,7 @@ def test_weights_must_be_finite_and_not_negative(tmp_path, bad):
     ids=lambda written: str(written[0]),
 )
 def test_date_spellings(tmp_path, written):
-    times = load(tmp_path, {"val.csv": frame(date=written)}).validation.times
+    times = load(tmp_path, {"val.csv": frame(date=written)}).tables["validation"][TIME].view("datetime64[us]")
     np.testing.assert_array_equal(times, STAMPS.to_numpy())
 
 
@@ -188,7 +195,9 @@ def test_days_follow_the_files_clock_and_instants_still_compare(tmp_path, name, 
     stamps = clock.tz_localize(zone)
     earlier = [stamps[0].tz_convert("UTC") + pd.Timedelta(minutes=1)] * len(LABELS)
     write(tmp_path, {name: frame(date=stamps), "train.csv": frame(date=earlier)})
-    np.testing.assert_array_equal(load(tmp_path).validation.times, stamps.tz_convert(None))
+    np.testing.assert_array_equal(
+        load(tmp_path).tables["validation"][TIME].view("datetime64[us]"), stamps.tz_convert(None)
+    )
     periods = diagnose.check(tmp_path).facts.timeline.periods
     assert [(period.start, period.rows) for period in periods] == [(f"2026-03-0{day}", 20) for day in "789"]
 
@@ -196,7 +205,11 @@ def test_days_follow_the_files_clock_and_instants_still_compare(tmp_path, name, 
 def test_day_or_month_first_is_not_guessed(tmp_path):
     files = {"val.csv": frame(date=np.where(LABELS, "01/02/2026", ""))}
     assert_names(refusal(tmp_path, files), "01/02/2026", "date_order")
-    times = load(tmp_path, {"diagnose.toml": '[columns]\ndate_order = "mdy"'}).validation.times
+    times = (
+        load(tmp_path, {"diagnose.toml": '[columns]\ndate_order = "mdy"'})
+        .tables["validation"][TIME]
+        .view("datetime64[us]")
+    )
     assert times[:2].astype("datetime64[D]").astype(str).tolist() == ["2026-01-02", "NaT"]
 
 

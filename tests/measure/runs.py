@@ -3,10 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from diagnose.engine.local import LocalEngine
+from diagnose.datatypes.log import Config, Log, Series
+from diagnose.datatypes.options import Options
+from diagnose.datatypes.run import Run
+from diagnose.datatypes.table import GAUC_WEIGHT, LABEL, ROW_ID, SCORE, TIME, UNLABELLED, WEIGHT, Field, Table
+from diagnose.engine.backend import LocalBackend
 from diagnose.measure import measure
-from diagnose.options import Options
-from diagnose.run import Config, Log, Run, Series, Table
 
 DAY = np.timedelta64(1, "D")
 START = np.datetime64("2026-03-02", "us")
@@ -36,26 +38,31 @@ def take(own, rows):
     return {name: np.asarray(column)[rows] for name, column in own.items()}
 
 
+FIELDS = {
+    "label": LABEL,
+    "score": SCORE,
+    "weight": WEIGHT,
+    "watch": GAUC_WEIGHT,
+    "time": TIME,
+    "id": ROW_ID,
+    **{name: Field.of("group", name) for name in ("user", "visit")},
+    **{name: Field.of("feature", name) for name in ("age", "city")},
+    "item": Field.of("item", "item"),
+    "country": Field.of("slice", "country"),
+}
+
+
 def table(own):
-    def ids(*names):
-        return {name: pa.chunked_array([pa.array(own[name])]) for name in names if name in own}
+    def column(field, values):
+        if field.is_arrow:
+            return pa.chunked_array([pa.array(values)])
+        if field == TIME:
+            return np.asarray(values, "datetime64[us]").view(np.int64)
+        return np.asarray(values, {LABEL: np.int8, SCORE: None}.get(field, float))
 
-    def numbers(name, dtype=None):
-        return np.asarray(own[name], dtype) if name in own else None
-
+    own = {"label": np.full(len(next(iter(own.values()))), UNLABELLED), **own}
     return Table(
-        name="val.csv",
-        rows=len(next(iter(own.values()))),
-        labels=numbers("label", np.int8),
-        scores=numbers("score"),
-        weights=numbers("weight", float),
-        gauc_weights=numbers("watch", float),
-        times=numbers("time", "datetime64[us]"),
-        row_ids=ids("id").get("id"),
-        groups=ids("user", "visit"),
-        items=ids("item"),
-        slices=ids("country"),
-        features=ids("age", "city"),
+        {field: column(field, own[name]) for name, field in FIELDS.items() if name in own}, "val.csv"
     )
 
 
@@ -69,10 +76,20 @@ def log(name="", config=None, **curves):
 
 def measured(own, baseline=None, logs=None, config=None, **more):
     tables = {name: table(more.pop(name)) for name in ("sampled", "training", "served") if name in more}
-    options = Options(**more)
-    run = Run("run", table(own), **tables, logs=tuple(logs or [log(config=config)]), options=options)
-    old = Run("old", table(baseline), options=options) if baseline else None
-    return measure(LocalEngine.of(run, old), run, old)
+    options = Options.of(**more)
+    run = Run(
+        "run", {"validation": table(own), **tables}, logs=tuple(logs or [log(config=config)]), options=options
+    )
+    old = (
+        Run(
+            "old",
+            {"validation": table(baseline)},
+            options=Options(lower_is_positive=options.lower_is_positive),
+        )
+        if baseline
+        else None
+    )
+    return measure(LocalBackend(), run, old)
 
 
 def facts_of(*args, **more):

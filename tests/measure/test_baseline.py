@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.special import logit
 
 from diagnose import InputError, metrics
 from diagnose.facts.base import Missing, Reason
@@ -70,12 +71,10 @@ def test_the_change_splits_exactly_and_by_slice():
     assert len(comparison.slices) == 3
 
 
-def test_a_run_differs_from_itself_in_nothing():
-    facts = facts_of(NEW, NEW, threshold=0.3)
-    comparison = facts.comparison
-    changes = [getattr(comparison, name).change for name in ("auc", "gauc", "ndcg", "ks", "ece")]
-    assert set(changes) == {facts.decision.change.pass_rate_change} == {metrics.Estimate(0, 0, 0, 0)}
-    assert facts.shift.psi == 0
+def test_a_rescaled_model_differs_in_no_figure_of_order():
+    comparison = facts_of(NEW, NEW | {"score": NEW["score"] / 2}).comparison
+    changes = [getattr(comparison, name).change for name in ("auc", "gauc", "ndcg", "ks")]
+    assert (set(changes), comparison.outcome) == ({metrics.Estimate(0, 0, 0, 0)}, "same")
 
 
 @pytest.mark.parametrize("points", [False, True])
@@ -110,22 +109,26 @@ def test_renumbered_or_restarting_ids_pair_nothing():
 def test_a_handful_of_shared_rows_gives_way_to_the_whole_sets():
     result = measured(NEW, OLD | {"id": np.where(OLD["id"] < 12, OLD["id"], -OLD["id"])})
     assert result.facts.comparison.pairing == "unpaired"
-    assert "separate samples" in result.notes[0].en
+    assert result.notes[0].key == "unpaired"
 
 
 def test_weights_on_one_table_are_shared_by_pairing_or_refused():
     weighted = NEW | {"weight": np.where(NEW["label"], 1, 10)}
-    facts = facts_of(weighted, NEW, threshold=0.3)
+    facts = facts_of(
+        weighted, NEW | {"score": logit(NEW["score"])}, threshold=0.3, set={"score_kind": "logit"}
+    )
     assert (facts.shift.psi, facts.decision.change.pass_rate_change.value) == (0, 0)
     with pytest.raises(InputError, match="only one has row weights"):
         facts_of(only(weighted, *BARE, "weight"), take(only(NEW, *BARE), SHUFFLE))
 
 
 @pytest.mark.parametrize("lower_is_positive", [False, True])
-@pytest.mark.parametrize(("mass", "moved"), [(0, 1), (900, -1)])
+@pytest.mark.parametrize(("mass", "moved"), [(10, 1), (900, -1)])
 def test_psi_sees_a_mass_leave_either_end(lower_is_positive, mass, moved):
-    old = np.where(NEW["score"] < 0.6, mass, 900 * NEW["score"])
-    facts = facts_of(NEW | {"score": old + moved}, NEW | {"score": old}, lower_is_positive=lower_is_positive)
+    old, unlabelled = np.where(NEW["score"] < 0.6, mass, 900 * NEW["score"]), only(NEW, "id")
+    facts = facts_of(
+        unlabelled | {"score": old + moved}, unlabelled | {"score": old}, lower_is_positive=lower_is_positive
+    )
     assert facts.shift.psi == approx(metrics.psi(old + moved, old))
     assert facts.shift.psi > 5
 

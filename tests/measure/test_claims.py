@@ -57,7 +57,7 @@ def test_the_log_that_matches_the_scores_is_used_else_the_latest():
     assert measured(OWN, logs=[latest, matching]).log.name == "version_0"
     chosen = measured(OWN, logs=[latest, log("version_0", val_auc=[0.7])])
     assert chosen.log.name == "version_1"
-    assert "latest" in chosen.notes[0].en
+    assert chosen.notes[0].key == "latest_log"
 
 
 def test_scores_are_logits_only_if_the_run_shows_it():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from diagnose.datatypes.log import Log, Series
 from diagnose.facts.base import Missing, Reason
 from diagnose.measure.curves import MOST_POINTS, measure_training
-from diagnose.run import Log, Series
 from tests.measure.runs import log
 
 PROGRESS = np.linspace(0, 1, 40)

@@ -2,12 +2,13 @@
 
 from dataclasses import fields, replace
 
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.source import Source
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.judge import judge, load_policy
 from diagnose.judge.examples import example_facts
-from diagnose.result import Result
-from diagnose.run import Note, Source
+from diagnose.judge.result import Result
 
 SOURCES = (Source("validation", "val.csv", "CSV", (("label", "clicked"), ("score", "pctr"))),)
 MARKUP = (
@@ -68,7 +69,7 @@ def named(text, lang="en"):
         baseline_name=text,
         command=text,
         sources=(Source("validation", text, "CSV", (("label", text),)),),
-        notes=(Note(text, text), Note(text, text, problem=True)),
+        notes=(Note("skipped", {"cause": text}), Note("skipped", {"cause": text}, problem=True)),
     )
     first, *rest = result.outcome.findings
     waived = replace(first, status="waived", waiver=text, title=text, headline=text)

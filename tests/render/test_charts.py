@@ -3,21 +3,21 @@ from itertools import pairwise
 
 import pytest
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.judge.examples import example_facts
-from diagnose.render.blocks import Intervals, Plot, Row, Series
+from diagnose.render.blocks import Intervals, Plot, Row, Trace
 from diagnose.render.exhibits import exhibits
-from diagnose.render.scale import ROOM, Axis, Scale, share_axis
-from diagnose.render.words import words
+from diagnose.render.scale import ROOM, Axis, AxisScale, share_axis
+from diagnose.wording.catalogue import wording
 from tests.render.results import missing
 
 
 def exhibit(key, overrides):
-    return exhibits(example_facts(overrides), words("en"))[key]
+    return exhibits(example_facts(overrides), wording("en"))[key]
 
 
 def labels(axis, values):
-    return [tick.label for tick in Scale(axis, values).ticks]
+    return [tick.label for tick in AxisScale(axis, values).ticks]
 
 
 def test_ticks_are_round():
@@ -34,7 +34,7 @@ def test_any_range_gets_distinct_labels_that_fit(log):
     for _ in range(500):
         low = rng.choice([1] if log else [-1, 0, 1]) * 10 ** rng.uniform(-12, 12)
         high = low + max(abs(low), 1e-12) * 10 ** rng.uniform(-7, 6)
-        scale = Scale(Axis(log=log), [low, high])
+        scale = AxisScale(Axis(log=log), [low, high])
         texts = [tick.label for tick in scale.ticks]
         assert 0 < scale.at(low) < scale.at(high) < 100
         assert len(set(texts)) == len(texts)
@@ -45,14 +45,14 @@ def test_any_range_gets_distinct_labels_that_fit(log):
 @pytest.mark.parametrize("values", [[], [0], [0.693, 0.693], [-1.7e308, 1.7e308], [0, 5e-324], [1e308]])
 @pytest.mark.parametrize("log", [False, True])
 def test_degenerate_ranges_stay_on_the_axis(values, log):
-    scale = Scale(Axis(log=log), values)
+    scale = AxisScale(Axis(log=log), values)
     assert all(0 <= scale.at(value) <= 100 for value in values)
 
 
 def test_a_plot_puts_larger_values_higher():
     unit = share_axis("", to_whole=True)
     plot = Plot(
-        "", unit, unit, [Series("", lines=[[(0, 0), (0.25, 0.9)]], dots=[(0.5, Estimate(0.3, 0.2, 0.4))])]
+        "", unit, unit, [Trace("", lines=[[(0, 0), (0.25, 0.9)]], dots=[(0.5, Estimate(0.3, 0.2, 0.4))])]
     )
     (layer,) = plot.layers
     assert (layer.line, layer.whiskers, layer.dots) == ("M0 100 25 10", "M50 80 50 60", [(50, 70)])
@@ -60,7 +60,7 @@ def test_a_plot_puts_larger_values_higher():
 
 def test_thinning_a_long_line_keeps_its_spike():
     points = [(step, 1.0 if step == 12_345 else 0.0) for step in range(20_000)]
-    (layer,) = Plot("", Axis(), share_axis(""), [Series("", lines=[points])]).layers
+    (layer,) = Plot("", Axis(), share_axis(""), [Trace("", lines=[points])]).layers
     heights = layer.line.split()[1::2]
     assert len(heights) < 1100
     assert "0" in heights

@@ -3,7 +3,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import get_args, get_type_hints
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing
 from diagnose.render import to_dict

@@ -42,7 +42,8 @@ def assert_renders(report):
 @pytest.mark.parametrize("name", ROWS)
 def test_odd_rows(name, tmp_path):
     pd.DataFrame(ROWS[name]).to_csv(tmp_path / "val.csv", index=False)
-    assert_renders(diagnose.check(tmp_path, baseline=tmp_path, threshold=0.5, label="label", score="score"))
+    baseline = {"score": pd.DataFrame(ROWS[name]).score.to_numpy()[:-1]}
+    assert_renders(diagnose.check(tmp_path, baseline=baseline, threshold=0.5, label="label", score="score"))
 
 
 @pytest.mark.parametrize("name", LOSSES)

@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from diagnose.judge import load_policy
+from diagnose.measure.comparison import comparison_notes
 from diagnose.render import to_dict, to_html, to_markdown, to_terminal
 from diagnose.render.exhibits import BUILDERS
 from diagnose.render.terminal import columns
@@ -112,7 +114,10 @@ def test_every_output_says_what_the_gate_does(text_of, rule_id, fail_on, said):
     ],
 )
 def test_a_partial_comparison_is_said_before_the_figures(text_of, overrides, said):
-    assert said in text_of(result_of(overrides)).partition("All validation rows, pooled")[0]
+    result = result_of(overrides)
+    text = text_of(replace(result, notes=tuple(comparison_notes(result.facts.comparison))))
+    assert said in text.partition("All validation rows, pooled")[0]
+    assert text.partition("All validation rows, pooled")[0].count(said) == 1
     assert said not in text_of(result_of())
 
 
@@ -175,7 +180,7 @@ def test_the_terminal_summary_fits_its_width(lang, width):
 
 def test_the_terminal_shows_what_was_chosen_and_what_could_not_be_read():
     assert "val.csv (label = clicked, score = pctr)" in to_plain(result_of())
-    assert "! broken log" in to_plain(named("broken log"))
+    assert "! Skipped broken log" in to_plain(named("broken log"))
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

@@ -3,9 +3,8 @@
 import pytest
 
 from diagnose.judge import load_policy
-from diagnose.judge.wording import phrase
 from diagnose.render.summary import summarise
-from diagnose.render.words import words
+from diagnose.wording.catalogue import wording
 from tests.render.results import missing, raising, result_of
 
 RULES = load_policy(None).rules
@@ -18,7 +17,7 @@ DOUBTFUL = [
 
 
 def summary_of(overrides):
-    return summarise(result_of(overrides), words("en"))
+    return summarise(result_of(overrides), wording("en"))
 
 
 def details(overrides):
@@ -27,7 +26,7 @@ def details(overrides):
 
 
 def flags(overrides):
-    return {tile.label: tile.flag.text for tile in summary_of(overrides).tiles if tile.flag}
+    return {tile.label: tile.finding.tag for tile in summary_of(overrides).tiles if tile.finding}
 
 
 def test_the_figure_that_holds_the_problem_is_marked():
@@ -44,11 +43,6 @@ def test_a_regression_marks_only_the_figure_that_fell():
 def test_a_higher_ece_is_called_worse():
     auc, _, ece, _ = summary_of({"comparison.ece.change": [0.03, 0.02, 0.04]}).tiles
     assert (auc.direction, ece.direction) == ("above the baseline", "worse than the baseline")
-
-
-def test_every_mark_names_a_shipped_rule():
-    marked = {key.partition(".")[2] for key in words("en").entries if key.startswith("flag_")}
-    assert marked and marked <= RULES.keys()
 
 
 @pytest.mark.parametrize(
@@ -81,5 +75,5 @@ def test_a_doubt_says_what_it_is_about():
 @pytest.mark.parametrize(("rule", "facts"), DOUBTFUL)
 def test_shipped_rules_word_their_own_doubts(rule, facts, lang):
     finding = next(one for one in result_of(facts, lang=lang).outcome.findings if one.rule == rule.id)
-    assert phrase("unclear", lang) not in finding.message
+    assert wording(lang)("judge.unclear") not in finding.message
     assert "n/a" not in finding.message

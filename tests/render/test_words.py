@@ -1,19 +1,20 @@
 import re
+import tomllib
 from pathlib import Path
 from string import Formatter
 
 import pytest
 
 from diagnose import render
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing, Reason
+from diagnose.judge.finding import first_sentence
 from diagnose.render.exhibits import BUILDERS
-from diagnose.render.opening import sentences
-from diagnose.render.wants import wants
-from diagnose.render.words import clip, show, words
+from diagnose.render.missing_inputs import missing_inputs
+from diagnose.wording.catalogue import clip, show, wording
 from tests.render.results import missing, result_of
 
-EN, ZH = words("en"), words("zh")
+EN, ZH = wording("en"), wording("zh")
 
 
 def placeholders(text):
@@ -23,6 +24,15 @@ def placeholders(text):
 
 def test_both_catalogues_have_the_same_keys():
     assert list(EN.entries) == list(ZH.entries)
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_no_key_has_two_homes(lang):
+    folder = Path(__file__).parents[2] / "reports" / lang
+    sections = [
+        section for path in folder.iterdir() for section in tomllib.loads(path.read_text("utf-8")).values()
+    ]
+    assert sum(map(len, sections)) == len(EN.entries)
 
 
 def test_both_catalogues_have_the_same_placeholders():
@@ -37,21 +47,23 @@ def test_no_english_sentence_is_left_in_the_chinese_catalogue():
 
 
 def test_every_key_that_the_code_names_is_in_the_catalogue():
-    package = Path(render.__file__).parent
-    sources = [*package.rglob("*.py"), *(package.parents[1] / "reports").glob("*.j2")]
+    package = Path(render.__file__).parents[1]
+    sources = [*package.rglob("*.py"), *(package.parent / "reports").glob("*.j2")]
     named = {
         key
         for path in sources
         for key in re.findall(r"""say\(["'](\w+\.\w+)["'][,)]""", path.read_text("utf-8"))
     }
+    notes = {key for path in sources for key in re.findall(r'Note\(\s*"(\w+)"', path.read_text("utf-8"))}
     assert len(named) > 100
-    assert named | {f"exhibit.{key}" for key in BUILDERS} <= EN.entries.keys()
+    assert named | {f"note.{key}" for key in notes} <= EN.entries.keys()
+    assert set(BUILDERS) == set(EN.keys("exhibit"))
 
 
 @pytest.mark.parametrize("reason", [reason for reason in Reason if Missing(reason).status == "skipped"])
 def test_every_missing_input_has_a_line_that_supplies_it(reason):
-    (want,) = wants(result_of({"ties": missing(reason)}).outcome, EN)
-    assert want.code
+    (missing_input,) = missing_inputs(result_of({"ties": missing(reason)}).outcome, EN)
+    assert missing_input.code
 
 
 def test_plurals_and_number_forms():
@@ -81,4 +93,4 @@ def test_long_names_keep_both_ends():
     ],
 )
 def test_first_sentence(text, first):
-    assert sentences(text)[0] == first
+    assert first_sentence(text) == first

@@ -11,7 +11,7 @@ import pytest
 
 import diagnose
 from diagnose import InputError
-from diagnose.cli import exit_code
+from diagnose.command.cli import exit_code
 from diagnose.spark import cluster, files, passes, shards
 from diagnose.spark.failures import cause_of
 from tests.spark.support import assert_engines_agree, rows, write_parts

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from diagnose.spark.grid import ALL_LEVELS, build_grid
+from diagnose.spark.grid import ALL_LEVELS, build_grids
 from diagnose.stats.rows import Rows
 from diagnose.stats.shapes import profile_edges
 from diagnose.stats.sums import total
@@ -31,7 +31,11 @@ def scored(shape):
 def grid_of(rows, shards, budget=BUDGET):
     order = np.random.default_rng(shards).permutation(len(rows))
     parts = [rows.take(own) for own in [*np.array_split(order, shards), order[:0]]]
-    return build_grid(lambda sums_of, _: total([sums_of(part) for part in parts]), budget, False, True)
+
+    def totals(steps):
+        return [total([step.sums_of(part) for part in parts]) for step in steps.values()]
+
+    return build_grids(totals, 1, budget, False, True)[0]
 
 
 @pytest.mark.parametrize(
@@ -40,12 +44,12 @@ def grid_of(rows, shards, budget=BUDGET):
 def test_a_grid_is_bounded_and_the_same_for_any_split(shape):
     rows = scored(shape)
     grid, other = grid_of(rows, 1), grid_of(rows, 7)
-    ladder, exact = grid.ladder, rows.order
-    assert np.array_equal(ladder.edges, other.ladder.edges) and grid.distinct == other.distinct
-    assert len(ladder.edges) < 5 * BUDGET
-    assert abs(ladder.auc - exact.ladder.auc) <= ladder.error_bound() + 1e-12 <= 1 / BUDGET
-    tallied = rows.tally(ladder.edges)
-    assert np.allclose([ladder.positives, ladder.negatives], [tallied.positives, tallied.negatives])
+    histogram, exact = grid.histogram, rows.order
+    assert np.array_equal(histogram.edges, other.histogram.edges) and grid.distinct == other.distinct
+    assert len(histogram.edges) < 5 * BUDGET
+    assert abs(histogram.auc - exact.histogram.auc) <= histogram.error_bound() + 1e-12 <= 1 / BUDGET
+    tallied = rows.tally(histogram.edges)
+    assert np.allclose([histogram.positives, histogram.negatives], [tallied.positives, tallied.negatives])
     assert np.array_equal(grid.order.quantiles(ALL_LEVELS), exact.quantiles(ALL_LEVELS))
     assert np.array_equal(profile_edges(grid.order), profile_edges(exact))
     assert grid.order.finite_range() == exact.finite_range()
@@ -55,5 +59,5 @@ def test_a_grid_is_bounded_and_the_same_for_any_split(shape):
 def test_scores_that_fit_the_budget_give_the_exact_order():
     rows = scored("hidden ties")
     grid = grid_of(rows, 3, budget=8 * COUNT)
-    assert grid.ladder.error_bound() == 0 and grid.distinct == rows.order.distinct()
-    assert grid.ladder.auc == pytest.approx(rows.order.ladder.auc, abs=1e-14)
+    assert grid.histogram.error_bound() == 0 and grid.distinct == rows.order.distinct()
+    assert grid.histogram.auc == pytest.approx(rows.order.histogram.auc, abs=1e-14)

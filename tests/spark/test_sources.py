@@ -8,7 +8,7 @@ import pytest
 
 import diagnose
 from diagnose import InputError
-from diagnose.cli import exit_code
+from diagnose.command.cli import exit_code
 from diagnose.load import limits
 from diagnose.spark import files
 from tests.measure.runs import take

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from diagnose import InputError, metrics
-from diagnose.stats import threads
+from diagnose.support import threads
 from tests.stats.samples import draw
 
 BY_ORDER = ["auc", "auc_interval", "auc_lost_to_ties", "average_precision", "gini", "ks", "tied_pairs"]

@@ -4,8 +4,8 @@ from pytest import approx
 from scipy.stats import t
 
 from diagnose import metrics
-from diagnose.stats import threads
 from diagnose.stats.uncertainty import t_quantile
+from diagnose.support import threads
 from tests.stats.samples import Sample, draw, pair_table
 
 
@@ -104,9 +104,11 @@ def test_a_perfect_order_on_few_rows_is_not_certain():
     assert estimate.low < 0.6
 
 
-@pytest.mark.parametrize("degrees", [3, 10, 1000])
-def test_t_quantiles_equal_scipys(degrees):
-    assert t_quantile(0.975, degrees) == approx(t.ppf(0.975, degrees), rel=0.002)
+@pytest.mark.parametrize("degrees", [3, 3.7, 5, 10, 49.5, 300, 1000, 1001, 1e6])
+@pytest.mark.parametrize("tests", [1, 10, 150, 100_000])
+def test_t_quantiles_equal_scipys_at_bonferroni_levels(degrees, tests):
+    level = 1 - 0.025 / tests
+    assert t_quantile(level, degrees) == approx(t.ppf(level, degrees), rel=1e-5)
 
 
 @pytest.mark.parametrize("direction", [1, -1])

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import Config, ConfigValue
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.source import Source
 from diagnose.load.config.files import Values, scalar
 from diagnose.load.config.keys import PAIRWISE, Key, as_number, as_ratio, claims, loss_named, reported_auc
 from diagnose.load.names import meanings, without, words
 from diagnose.load.quoting import listed
-from diagnose.run import Config, ConfigValue, Note, Source
 
 FACTS = tuple(field.name for field in fields(Config) if field.name != "values")
 _SAMPLERS = ("uniform", "popularity", "in_batch", "hard", "mixed", "none")
@@ -190,7 +192,4 @@ def _complete(facts: dict[str, Any], stated_loss: ConfigValue | None) -> None:
 
 def _conflict(fact: str, first: _Statement, second: _Statement) -> Note:
     one, other = (f"{statement.key} ({statement.file.name})" for statement in (first, second))
-    return Note(
-        f"{one} and {other} disagree, so {fact} was left unknown. State it with --set {fact}=VALUE.",
-        f"{one} 与 {other} 不一致，因此未采用 {fact}。请用 --set {fact}=VALUE 指定。",
-    )
+    return Note("facts_disagree", {"one": one, "other": other, "fact": fact})

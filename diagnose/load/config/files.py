@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import ConfigValue
 from diagnose.load import limits
 from diagnose.load.folder import CONFIGS, PRINTED, SETTINGS_NAME, YAML, File, reading
 from diagnose.load.formats.opening import is_json_lines
 from diagnose.load.names import has
-from diagnose.run import ConfigValue
 
 Values = dict[str, ConfigValue]
 _LONGEST_LIST = 16
@@ -33,7 +33,7 @@ def may_be_config(file: File) -> bool:
 
 
 def read_config(file: File, named: bool = False) -> Values:
-    """Empty for a file that is something else: data, a log, a policy, a rule or a result of ours."""
+    """Read a config. Data, logs, policies, rules and our own results give no values."""
     is_config = named or is_named_as_config(file)
     if file.suffix in PRINTED and not is_config:
         return flatten(file.name, _namespace(file.text(limits.MEGABYTE)))

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from diagnose.datatypes.log import ConfigValue
 from diagnose.load.names import Words, has, meanings, without, words
-from diagnose.run import ConfigValue
 
 Claim = tuple[str, ConfigValue]  # a fact and its value
 PAIRWISE = ("bpr", "pairwise_logistic", "hinge")

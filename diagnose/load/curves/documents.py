@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from diagnose import arrow
+from diagnose.datatypes.log import Series
 from diagnose.load.curves.pick import is_curve_name
 from diagnose.load.curves.record import Axis, make_series
 from diagnose.load.curves.tables import axis_of, holds_curves, series_by_run
 from diagnose.load.formats.records import from_values, json_columns
-from diagnose.run import Series
+from diagnose.support import arrow
 
 
 def read_document(name: str, document: Any) -> tuple[str, dict[str, dict[str, Series]]]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import Series
 from diagnose.load import limits
 from diagnose.load.config.files import parse_yaml
 from diagnose.load.curves import tensorboard
@@ -37,7 +37,7 @@ from diagnose.load.formats.records import JsonLinesFile
 from diagnose.load.formats.source import RowSource
 from diagnose.load.names import has, is_only_a_split, words
 from diagnose.load.rows.columns import role_words
-from diagnose.run import Series
+from diagnose.support import arrow
 
 _MOST_FOLDS = 20
 _LEAST_PRECISE_LAST = ("CSV", "TSV", "Excel", "TensorBoard", "printed log")
@@ -249,7 +249,7 @@ def _join_halves(records: list[Record]) -> list[Record]:
 
 
 def _without_copies(records: list[Record]) -> Iterator[Record]:
-    """Of the logs of one run, the fullest and most precise, with the parameters that any of them holds."""
+    """Keep the fullest and most precise of one run's logs, with the parameters that any holds."""
 
     def quality(record: Record) -> tuple[int, int]:
         format = record.format

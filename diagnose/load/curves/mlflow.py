@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from diagnose.datatypes.log import Series
 from diagnose.load.curves.record import Record, make_series, with_epochs
 from diagnose.load.folder import File, reading
-from diagnose.run import Series
 
 Point = tuple[float, float, float]  # when it was logged, step and value
 _EARLY_STOP = frozenset({"stopped_iteration", "restored_epoch"})

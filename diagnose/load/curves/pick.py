@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diagnose.datatypes.log import Series
 from diagnose.load.names import SPLIT_FAMILIES, Words, has, is_development, split_of, without, words
-from diagnose.run import Series
 
 _LOSSES = ("curve.loss", "curve.named_loss", "curve.squared_loss")
 # The evaluation sets of XGBoost and LightGBM. Any of them may be the training set.
@@ -112,8 +112,10 @@ def rivals(logged: Mapping[str, Series], chosen: Curves, scored_split: str | Non
         is_other = _set_of(name) != _set_of(chosen.val_auc.name)
         may_be_scored = scored_split is None or side_of(name) == side_of(chosen.val_auc.name)
         if is_held_out and is_other and may_be_scored and auc_rank(name) is not None:
-            own = {other: logged[other] for other in logged if _set_of(other) == _set_of(name)}
-            found.append(Curves(chosen.train_loss, pick(own).val_loss or chosen.val_loss, _as_share(series)))
+            same_set = {other: logged[other] for other in logged if _set_of(other) == _set_of(name)}
+            found.append(
+                Curves(chosen.train_loss, pick(same_set).val_loss or chosen.val_loss, _as_share(series))
+            )
     return found[:_MOST_RIVALS]
 
 
@@ -163,7 +165,10 @@ def _repeats_of_training(logged: Mapping[str, Series], sides: Mapping[str, str |
     return {
         _set_of(name)
         for name in held_out
-        if any(own.shape == losses[name].shape and np.allclose(own, losses[name], 1e-4) for own in trained)
+        if any(
+            trained_loss.shape == losses[name].shape and np.allclose(trained_loss, losses[name], 1e-4)
+            for trained_loss in trained
+        )
     }
 
 

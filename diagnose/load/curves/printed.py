@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
+from diagnose.datatypes.log import Series
 from diagnose.load.curves.pick import is_curve_name, side_of
 from diagnose.load.curves.record import Axis, make_series
-from diagnose.run import Series
 
 _POSITION = re.compile(
     r"(?:^|\s)\[(?P<round>\d+)\]\s+\S+(?:'s |-)|\b(?P<axis>epoch|step|iter(?:ation)?)\W{0,3}(?P<at>\d+)", re.I

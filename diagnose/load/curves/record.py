@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from diagnose.datatypes.log import Series
 from diagnose.load.folder import File
 from diagnose.load.names import words
-from diagnose.run import Series
 
 Axis = Literal["epoch", "step"]
 

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.log import Series
 from diagnose.load.curves.pick import is_curve_name, side_of
 from diagnose.load.curves.record import Axis, make_series
 from diagnose.load.names import has, is_only_a_split, split_of, without, words
 from diagnose.load.rows import cells
-from diagnose.run import Series
+from diagnose.support import arrow
 
 Floats = NDArray[np.float64]
 _MOST_RUNS = 200

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.curves.record import Record, make_series, with_epochs
 from diagnose.load.folder import File, reading
 from diagnose.load.names import is_only_a_split, words

@@ -11,11 +11,13 @@ import pyarrow as pa
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
 from diagnose.load.folder import File, reading
 from diagnose.load.formats.source import RowSource
+from diagnose.load.limits import MOST_TASKS
+from diagnose.load.names import has, words
+from diagnose.support import arrow
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,9 @@ def _arrays(
 ) -> list[Array]:
     """The columns in one NumPy array: none if it is a matrix of features or weights."""
     sides = [side for side in shape if side != 1] or [1]
-    if not shape or sides[1:] not in ([], [2]) or dtype.kind == "c":
+    is_outcome = has(words(key or file.stem), "label.plain", "label.truth", "file.predictions")
+    widest = MOST_TASKS if is_outcome else 2  # there may be a label and a score for each task
+    if not shape or len(sides) > 2 or max(sides[1:], default=1) > widest or dtype.kind == "c":
         return []
 
     pickled = InputError(

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from diagnose import arrow
 from diagnose.load import limits
 from diagnose.load.folder import File, reading
 from diagnose.load.formats.source import RowSource
+from diagnose.support import arrow
 
 FEW_VALUES = 500
 

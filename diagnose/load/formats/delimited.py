@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
 from diagnose.load.folder import File, reading
 from diagnose.load.formats.header import find_header, is_number
 from diagnose.load.formats.source import RowSource
+from diagnose.support import arrow
 
 _DELIMITERS = "\t;,|\x01， "
 _HEAD_BYTES = limits.MEGABYTE // 2

@@ -5,11 +5,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from diagnose import arrow
 from diagnose.load import limits
 from diagnose.load.folder import File, reading
 from diagnose.load.formats.header import find_header
 from diagnose.load.formats.source import MemoryTable, RowSource
+from diagnose.support import arrow
 
 
 def open_sheets(file: File) -> list[RowSource]:

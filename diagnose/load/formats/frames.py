@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.formats.records import from_values
+from diagnose.support import arrow
 
 
 def frame_table(frame: Any, name: str) -> pa.Table:

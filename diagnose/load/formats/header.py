@@ -57,7 +57,10 @@ def _two_levels(sets: Sequence[str], metrics: Sequence[str], width: int) -> list
     fits = len(sets) == len(metrics) == width > 2 and len(set(metrics[1:])) < width - 1
     if not (fits and all(is_only_a_split(words(cell)) for cell in sets[1:])):
         return []
-    return [metrics[0], *(f"{own}/{metric}" for own, metric in zip(sets[1:], metrics[1:], strict=True))]
+    return [
+        metrics[0],
+        *(f"{rows_name}/{metric}" for rows_name, metric in zip(sets[1:], metrics[1:], strict=True)),
+    ]
 
 
 def _mostly_numbers(cells: list[str]) -> bool:

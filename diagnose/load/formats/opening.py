@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import FEATHER, JSON_LINES, PARQUET, PICKLES, File
 from diagnose.load.formats import arrays, columnar, excel, records
 from diagnose.load.formats.arrays import Array

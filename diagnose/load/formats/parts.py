@@ -8,11 +8,11 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.formats.source import RowSource
 from diagnose.load.quoting import listed
-from diagnose.stats.threads import each
+from diagnose.support import arrow
+from diagnose.support.threads import parallel_map
 
 
 class PartFiles(RowSource):
@@ -34,7 +34,7 @@ class PartFiles(RowSource):
         return concatenate(tables).slice(0, rows)
 
     def read(self, columns: Sequence[str]) -> pa.Table:
-        tables = each(lambda part: _read_part(part, columns), self.parts, pa.cpu_count())
+        tables = parallel_map(lambda part: _read_part(part, columns), self.parts, pa.cpu_count())
         self.part_rows = tuple(table.num_rows for table in tables)
         return concatenate(tables)
 
@@ -58,13 +58,13 @@ def with_keys(table: pa.Table, keys: dict[str, str]) -> pa.Table:
 
 
 def _read_part(part: RowSource, columns: Sequence[str]) -> pa.Table:
-    own = part.sample.column_names
-    if missing := [name for name in columns if name not in own and name not in _keys(part)]:
+    held = part.sample.column_names
+    if missing := [name for name in columns if name not in held and name not in _keys(part)]:
         raise InputError(
             f"{part.name}: it lacks {listed(missing)}, which other parts have. Save every part with the "
             "same columns."
         )
-    table = part.read([name for name in columns if name in own] or own[:1])
+    table = part.read([name for name in columns if name in held] or held[:1])
     return with_keys(table, _keys(part)).select(columns)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose import arrow
 from diagnose.load import limits
 from diagnose.load.folder import File, json_lines, reading
 from diagnose.load.formats.source import RowSource
+from diagnose.support import arrow
 
 _DEEPEST_LIST = 4
 

@@ -2,7 +2,7 @@
 
 import re
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import File
 
 # What shows each format, as a pattern under the table's own folder.

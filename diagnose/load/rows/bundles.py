@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import File
 from diagnose.load.formats.arrays import Array, ArraySet, in_memory
-from diagnose.load.names import split_of, words
+from diagnose.load.names import sample_kind, split_of, words
 from diagnose.load.rows import cells, outcome
 from diagnose.load.rows.columns import role_words
 from diagnose.load.rows.context import is_group_name
+from diagnose.support import arrow
 
 _ROW_IDS = (("id",), ("row", "id"), ("sample", "id"), ("example", "id"))
 
@@ -34,6 +34,10 @@ def bundles(
     arrays: Sequence[Array], split_of_file: Callable[[File], str | None]
 ) -> Iterator[tuple[str | None, ArraySet]]:
     """One table for each split. `labels.npy`, which names no split, goes with `val_scores.npy`."""
+    late = [array for array in arrays if sample_kind(words(array.file.stem)) == "out_of_time"]
+    if late and any(split_of_file(array.file) == "test" for array in arrays if array not in late):
+        yield from bundles(late, split_of_file)
+        arrays = [array for array in arrays if array not in late]
     by_split: dict[str | None, list[Array]] = defaultdict(list)
     for array in arrays:
         # In one table, `val_score` or `test_date` is only a column's name.
@@ -42,10 +46,12 @@ def bundles(
         by_split[by_key or split_of_file(array.file)].append(array)
     unsplit = by_split.get(None, [])
     _offer_both_labels(by_split)
-    for split, own in by_split.items():
-        roles = roles_in(own)
+    for split, members_of_split in by_split.items():
+        roles = roles_in(members_of_split)
         shared = unsplit if split in ("validation", "test") and roles else []
-        if members := _usable(own + [array for array in shared if role_of(array.column) not in roles]):
+        if members := _usable(
+            members_of_split + [array for array in shared if role_of(array.column) not in roles]
+        ):
             yield split, members
 
 
@@ -56,12 +62,12 @@ def _offer_both_labels(by_split: dict[str | None, list[Array]]) -> None:
     if (
         score is None
         or score.refusal
-        or any(roles_in(own) - {"group"} != {"label"} for own in rivals.values())
+        or any(roles_in(found) - {"group"} != {"label"} for found in rivals.values())
     ):
         return
     labels = {
-        split: [a for a in own if role_of(a.column) == "label" and a.count() == score.count()]
-        for split, own in rivals.items()
+        split: [a for a in found if role_of(a.column) == "label" and a.count() == score.count()]
+        for split, found in rivals.items()
     }
     if labels["test"] and labels["validation"]:
         by_split["validation"] += labels["test"]

@@ -5,14 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.sample import SampleKind
 from diagnose.load import limits
 from diagnose.load.folder import SINGLE_TABLES, TABLES, File, natural_order
 from diagnose.load.formats import opening
 from diagnose.load.formats.arrays import Array, columns_in
 from diagnose.load.formats.parts import PartFiles
 from diagnose.load.formats.source import RowSource
-from diagnose.load.names import SPLIT_FAMILIES, Words, has, is_development, split_of, without, words
+from diagnose.load.names import (
+    SPLIT_FAMILIES,
+    Words,
+    has,
+    is_development,
+    is_only_a_split,
+    sample_kind,
+    split_of,
+    without,
+    words,
+)
 from diagnose.load.rows.bundles import bundles, role_of, roles_in
 from diagnose.load.rows.columns import columns_of
 
@@ -36,6 +47,21 @@ class Candidate:
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0] if isinstance(self.source, PartFiles) else self.files[0].folder
+
+    @property
+    def kind(self) -> SampleKind | None:
+        if self.split == "test":
+            names = (self.words, words(self.folder.rpartition("/")[2])) if self.files else ()
+            return "out_of_time" if "out_of_time" in map(sample_kind, names) else "test"
+        return sample_kind((self.split,)) if self.split else None
+
+    @property
+    def sample_name(self) -> str:
+        """Give the user's own word for these rows, such as `oot` for `oot_scores.csv`."""
+        if is_only_a_split(self.words) and len(self.files) == 1 and "#" not in self.name:
+            return self.files[0].stem
+        said = (word for word in (*self.words, *words(self.name)) if sample_kind((word,)) == self.kind)
+        return next(said, self.kind or "") if self.kind else self.name
 
     @property
     def is_named_as_rows(self) -> bool:

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnose import arrow
+from diagnose.datatypes.table import UNLABELLED
 from diagnose.load.names import family
 from diagnose.load.quoting import quoted
-from diagnose.run import UNLABELLED
-from diagnose.stats.threads import blocks, each
+from diagnose.support import arrow
+from diagnose.support.threads import blocks, parallel_map
 
 MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NULL", "null", "None", "\\N", "-", "--", "?", "NaT")
 _GLANCE, _BATCH = 1_000, 500_000  # rows
@@ -39,7 +39,7 @@ def tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def cast_text(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     """Parse text on every core."""
     column[:_GLANCE].cast(kind)  # what fails mostly fails here, at no cost
-    parts = each(lambda batch: column[batch].cast(kind), blocks(len(column), _BATCH), pa.cpu_count())
+    parts = parallel_map(lambda batch: column[batch].cast(kind), blocks(len(column), _BATCH), pa.cpu_count())
     return pa.chunked_array([chunk for part in parts for chunk in part.chunks], kind)
 
 
@@ -142,6 +142,17 @@ def vectors(column: pa.ChunkedArray) -> NDArray[np.floating[Any]] | None:
     return matrix
 
 
+def list_width(column: pa.ChunkedArray) -> int:
+    """Count the entries in the longest row of a column of lists. Any other column gives 0."""
+    return (
+        int(arrow.to_numpy(pc.list_value_length(column)).max(initial=0)) if arrow.is_list(column.type) else 0
+    )
+
+
+def entry(column: pa.ChunkedArray, at: int) -> pa.ChunkedArray:
+    return pc.list_element(arrow.plain(column), arrow.from_numpy(np.array([at]))[0])
+
+
 def spelling(value: object) -> str | None:
     """One spelling for a label's value, so that 1, 1.0 and " 1" agree. None is blank."""
     text = unicodedata.normalize("NFKC", str(value)).strip().strip('"')
@@ -226,7 +237,7 @@ def ids(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
 
 
 def categories(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
-    """As `ids`, but coded text stays coded, and each value is tidied once."""
+    """This works as `ids` does, but coded text stays coded, and each value is tidied once."""
     if not (pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type) and len(column)):
         return ids(column, whole_floats)
     return pa.chunked_array(

@@ -1,21 +1,29 @@
 """What a sample of rows says about each column."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnose import arrow
+from diagnose.load.limits import MOST_TASKS
 from diagnose.load.names import SPLIT_FAMILIES, Words, family, fold, has, without, words
 from diagnose.load.rows import cells
+from diagnose.load.rows.all_rows import GLANCE_ROWS, AllRows, RowsInReach
+from diagnose.support import arrow
 
+SCORE_WORDS = ("score.probability", "score.prediction", "score.logit", "score.plain")
 _INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__|level_\d+|index|_c0|\.\.\.1")
+
+
+class Place(NamedTuple):
+    column: str
+    entry: int
 
 
 def role_words(name: str) -> Words:
@@ -23,33 +31,10 @@ def role_words(name: str) -> Words:
     return without(words(name), "common.filler", *SPLIT_FAMILIES)
 
 
-class AllRows(Protocol):
-    """Questions that a sample cannot settle: a file may be sorted by label, or its positives rare."""
-
-    def distinct(self, columns: Sequence[str]) -> pa.Table:
-        """Rows that cover every combination of these columns' values, or thousands of them."""
-
-    def is_unique(self, column: str) -> bool: ...
-
-
-class RowsInReach:
-    """`AllRows` for a table whose columns can simply be read."""
-
-    def __init__(self, read: Callable[[Sequence[str]], pa.Table]) -> None:
-        self._read = read
-
-    def distinct(self, columns: Sequence[str]) -> pa.Table:
-        return self._read(columns)
-
-    def is_unique(self, column: str) -> bool:
-        values = arrow.plain(self._read([column])[column])
-        # Among this many rows, ids that repeat at all nearly always do, and hashing every row is slow.
-        return all(len(pc.unique(part)) == len(part) for part in (values[:200_000], values))
-
-
 class Column:
-    def __init__(self, name: str, values: pa.ChunkedArray, rows: AllRows) -> None:
+    def __init__(self, name: str, values: pa.ChunkedArray, rows: AllRows, place: Place | None = None) -> None:
         self.name = name
+        self.place = place  # where it is one entry of a column that holds a list in each row
         self.values = values
         self.rows = rows
 
@@ -65,7 +50,11 @@ class Column:
     @cached_property
     def all_classes(self) -> frozenset[str]:
         """The distinct values in all rows, if the sample has at most two."""
-        return self.classes if len(self.classes) > 2 else _classes(self.rows.distinct([self.name])[self.name])
+        return self.classes if len(self.classes) > 2 else _classes(all_values([self])[0])
+
+    @property
+    def saved_name(self) -> str:
+        return self.place.column if self.place else self.name
 
     @property
     def is_boolean(self) -> bool:
@@ -153,7 +142,46 @@ def columns_of(sample: pa.Table, rows: AllRows | None = None) -> list[Column]:
         with suppress(pa.ArrowException):  # bytes that are not text stay as they are
             values = arrow.plain(values)
         found.append(Column(name, values, rows))
-    return found
+    return _with_task_entries(found)
+
+
+def _with_task_entries(columns: list[Column]) -> list[Column]:
+    """Labels with several entries a row, beside scores with as many, become one column an entry."""
+    widths = {column: cells.list_width(column.values) for column in columns}
+    for labels in columns:
+        width = widths[labels]
+        if not (1 < width <= MOST_TASKS and has(labels.words, "label.plain", "label.truth")):
+            continue
+        scores = [c for c in columns if widths[c] == width and has(c.words, *SCORE_WORDS, "score.weak")]
+        is_class_pair = labels.matrix is not None and not (np.abs(labels.matrix.sum(axis=1) - 1) > 1e-6).any()
+        if scores and labels not in scores and not is_class_pair:
+            return [
+                entry for c in columns for entry in (_entries(c, width) if c in (labels, *scores) else [c])
+            ]
+    return columns
+
+
+def _entries(column: Column, width: int) -> list[Column]:
+    return [
+        Column(f"{column.name}[{at}]", cells.entry(column.values, at), column.rows, Place(column.name, at))
+        for at in range(width)
+    ]
+
+
+def all_values(columns: Sequence[Column]) -> list[pa.ChunkedArray]:
+    """Read columns of one table beyond its first rows."""
+    table = columns[0].rows.distinct(list(dict.fromkeys(column.saved_name for column in columns)))
+    return [cells.entry(table[c.place.column], c.place.entry) if c.place else table[c.name] for c in columns]
+
+
+def widened(columns: Sequence[Column]) -> list[Column]:
+    """Profile columns again on rows from all through the table."""
+    values = all_values(columns)
+    spread = arrow.from_numpy(np.arange(0, len(values[0]), len(values[0]) // GLANCE_ROWS + 1))
+    return [
+        Column(c.name, arrow.plain(v.take(spread)), c.rows, c.place)
+        for c, v in zip(columns, values, strict=True)
+    ]
 
 
 def look_up(name: str, columns: Sequence[Column]) -> Column | None:

@@ -1,19 +1,21 @@
-"""Find the columns around the label and the score: group, item, row id, weight, time and split."""
+"""Find the columns around the label and the score: group, item, row id, weight and time."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.options import DateOrder
 from diagnose.load.names import Words, families, family, has, without, words
 from diagnose.load.quoting import quoted
 from diagnose.load.rows import cells
 from diagnose.load.rows.columns import Column, role_words
-from diagnose.load.rows.outcome import ambiguous, best
-from diagnose.load.rows.times import DateOrder, date_orders, times
+from diagnose.load.rows.outcome import ambiguous, best, score_rank
+from diagnose.load.rows.times import date_orders, times
+from diagnose.support import arrow
 
 _GROUPS = tuple(path for path in families("group") if path != "group.arms")
 _ITEMS = ("item.plain", "item.thing")
@@ -21,6 +23,7 @@ _TIMES = ("time.plain", "time.day", "time.period")
 _COUNTING = frozenset({"n", "num", "number", "nb", "count", "total", "new", "per", "last", "prev"})
 _FEW_VALUES, _FEW_MODELS = 8, 50
 _NEARLY_UNIQUE = 0.9
+_NORMALISED = 0.02  # weights whose mean is this near to 1 were scaled to it
 _ROW_ID_SHARE = 0.4  # below this share of distinct values, an `id` names something that has many rows
 
 
@@ -83,16 +86,16 @@ def find_group(table: str, columns: Sequence[Column]) -> Column | None:
     return next(iter(found), None)
 
 
-def find_item(columns: Sequence[Column], kinds: Sequence[str] = _ITEMS) -> Column | None:
-    """Of several things shown, such as an ad and its creative, the finest."""
+def find_item(table: str, columns: Sequence[Column], kinds: Sequence[str] = _ITEMS) -> Column | None:
+    """Choose the finest of several things shown, such as an ad and its creative."""
     return max(_entities(columns, kinds), key=lambda column: column.distinct_share, default=None)
 
 
-def find_creator(columns: Sequence[Column]) -> Column | None:
-    return find_item(columns, ("item.creator",))
+def find_creator(table: str, columns: Sequence[Column]) -> Column | None:
+    return find_item(table, columns, ("item.creator",))
 
 
-def find_row_id(columns: Sequence[Column]) -> Column | None:
+def find_row_id(table: str, columns: Sequence[Column]) -> Column | None:
     return max(best(columns, _rank_as_row_id), key=lambda column: column.distinct_share, default=None)
 
 
@@ -114,12 +117,8 @@ def _rank_as_row_id(column: Column) -> int | None:
 
 
 def find_weight(table: str, columns: Sequence[Column]) -> Column | None:
-    is_physical = any(has(column.words[:1], "weight.body") for column in columns)
-
     def rank(column: Column) -> int | None:
         name = without(column.words, "weight.filler")
-        if is_physical and name == column.words:
-            return None
         if len(name) != 1 or not has(name, "weight.plain") or not column.is_mostly_numbers:
             return None
         return int(name == column.words)  # `sample_weight` is surer than `weight`
@@ -128,6 +127,24 @@ def find_weight(table: str, columns: Sequence[Column]) -> Column | None:
     if len({column.numbers.tobytes() for column in found}) > 1:
         raise ambiguous(table, "weight", found)
     return next(iter(found), None)
+
+
+def refuse_physical_weight(table: str, weight: Column, others: Sequence[Column]) -> None:
+    """Among other measurements, a bare `weight` may be a person's or a parcel's."""
+    measures = [
+        column
+        for column in others
+        if len(column.classes) > _FEW_VALUES and len(column.numbers) and score_rank(column.words) is None
+        if not (column.is_named_as_id or column.is_index or column.is_counter)
+    ]
+    if len(weight.words) > 1 or not measures or not len(weight.numbers):
+        return
+    is_by_class = len(weight.classes) <= _FEW_VALUES and "1" in weight.classes
+    if not (is_by_class or abs(np.nanmean(weight.numbers) - 1) < _NORMALISED):
+        raise InputError(
+            f"{table}: {weight.name!r} may hold row weights, or be an input as {measures[0].name!r} is. "
+            f"Add --weight {shlex.quote(weight.name)} or --weight none."
+        )
 
 
 def time_rank(column: Column) -> tuple[int, int] | None:
@@ -139,7 +156,7 @@ def time_rank(column: Column) -> tuple[int, int] | None:
     return int(bool(without(name, *_TIMES, "time.event"))), kind
 
 
-def find_time(columns: Sequence[Column]) -> Column | None:
+def find_time(table: str, columns: Sequence[Column]) -> Column | None:
     return next(
         iter(best([c for c in columns if time_rank(c) is not None and _holds_dates(c)], time_rank)), None
     )
@@ -190,3 +207,23 @@ def could_group(column: Column) -> bool:
         return not _is_attribute(column)
     is_text = arrow.is_text(column.values.type) and not column.is_mostly_numbers and time_rank(column) is None
     return is_text and len(column.classes) >= 50 and column.distinct_share < 0.9
+
+
+def named_as_row_id(columns: Sequence[Column]) -> list[Column]:
+    """List the columns whose names identify a row, however often their values repeat."""
+    return [
+        column
+        for column in columns
+        if (len(column.words) == 1 and column.is_named_as_id)
+        or (column.is_named_as_id and entity_rank(column.words, ("row_id.plain", "row_id.thing")))
+    ]
+
+
+# The roles that are found without a flag, in the order in which they take their columns.
+FINDERS: Mapping[str, Callable[[str, Sequence[Column]], Column | None]] = {
+    "group": find_group,
+    "item": find_item,
+    "id": find_row_id,
+    "weight": find_weight,
+    "time": find_time,
+}

@@ -1,12 +1,18 @@
 """Decide which table holds the validation rows, and which the sampled, training and served ones."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.options import Options
+from diagnose.datatypes.sample import HELD_OUT, SampleKind
 from diagnose.load.curves.pick import is_curve_name
 from diagnose.load.folder import PICKLES, File, natural_order
 from diagnose.load.formats.source import RowSource
@@ -15,8 +21,7 @@ from diagnose.load.quoting import listed
 from diagnose.load.rows import outcome
 from diagnose.load.rows.candidates import Candidate
 from diagnose.load.rows.columns import Column, columns_of, look_up
-from diagnose.options import Options
-from diagnose.run import Note
+from diagnose.support import arrow
 
 # How surely a table holds predictions.
 _SURE, _NAMED, _PICKLED, _SCORED, _POSSIBLE, _UNREADABLE, _NO = range(7)
@@ -25,14 +30,16 @@ _PRECISE_FORMATS = ("Parquet", "Feather", "NumPy")
 
 
 class _Rank(NamedTuple):
-    """Lowest is best."""
+    """The lowest rank is the best."""
 
     is_unusable: bool
     is_set_aside: bool  # training rows, or another run's
     lacks_named_column: bool
     evidence: int
     is_excerpt: bool
+    is_another_sample: bool  # than the run's, for a baseline
     split: int
+    is_in_time: bool
     is_not_plain: bool
     depth: int
     is_not_named_as_predictions: bool
@@ -46,10 +53,14 @@ def source_of(candidate: Candidate) -> RowSource:
 
 
 def choose_validation(
-    place: str, candidates: Sequence[Candidate], options: Options, named: bool
-) -> tuple[Candidate, list[Note]]:
+    place: str,
+    candidates: Sequence[Candidate],
+    options: Options,
+    named: bool,
+    wanted: SampleKind | None = None,
+) -> Candidate:
     """`named` says that the user pointed at these files, so training rows will do."""
-    ranked = sorted(((_rank(c, options), c) for c in candidates), key=lambda pair: pair[0])
+    ranked = sorted(((_rank(c, options, wanted), c) for c in candidates), key=lambda pair: pair[0])
     if not ranked or (ranked[0][0].evidence == _NO and not named and not ranked[0][1].is_named_as_rows):
         seen = f" in {listed(c.name for _, c in ranked)}" if ranked else ""
         raise InputError(
@@ -64,17 +75,80 @@ def choose_validation(
         )
     if top.evidence <= _POSSIBLE:
         chosen = _settle(place, [candidate for rank, candidate in ranked if rank == top])
+    if not named:
+        _refuse_rivals(place, chosen, top, ranked)
+    return chosen
+
+
+def _refuse_rivals(
+    place: str, chosen: Candidate, top: _Rank, ranked: Sequence[tuple[_Rank, Candidate]]
+) -> None:
+    """Stop where another table holds other scores for what may be the same rows."""
+    for rank, rival in ranked:
+        if (
+            set(rival.files) & set(chosen.files)
+            or rank.evidence > _POSSIBLE
+            or not (rival.source and chosen.source)
+        ):
+            continue
+        is_another_run = (
+            rank.depth >= top.depth and rival.folder != chosen.folder and rival.words == chosen.words
+        )
+        is_lesser = rank.is_set_aside or rank.is_excerpt or rank.is_one_of_many > top.is_one_of_many
+        is_another_sample = (
+            None not in (rival.kind, chosen.kind)
+            and rival.sample_name != chosen.sample_name
+            and (rival.kind != chosen.kind or any(map(str.isdigit, rival.sample_name + chosen.sample_name)))
+        )
+        if (
+            is_another_run
+            or is_lesser
+            or is_another_sample
+            or rank.lacks_named_column > top.lacks_named_column
+        ):
+            continue
+        if (scores := _scores_of(rival.source, outcome.QUALIFIED)) is None:
+            continue
+        measured = _scores_of(chosen.source, outcome.FOREIGN)
+        has_same_rows = measured is None or len(scores.values) == len(measured.values)
+        if (has_same_rows or (rank.evidence <= _NAMED and rival.split == chosen.split)) and not _agree(
+            measured, scores
+        ):
+            raise _ambiguous(place, [chosen, rival])
+
+
+def other_samples(candidates: Sequence[Candidate], chosen: Candidate, options: Options) -> list[Candidate]:
+    """List the best table of each other held-out sample, where it has a score and no equal."""
+    ranked: dict[str, list[tuple[_Rank, Candidate]]] = defaultdict(list)
+    for candidate in candidates:
+        is_other = candidate.kind != chosen.kind or any(map(str.isdigit, candidate.sample_name))
+        if candidate.kind in HELD_OUT and is_other and not set(candidate.files) & set(chosen.files):
+            rank = _rank(candidate, options)
+            if rank.evidence <= _NAMED and not (
+                rank.is_set_aside or rank.is_excerpt or rank.is_one_of_many > 0
+            ):
+                ranked[candidate.sample_name].append((rank, candidate))
+    found = []
+    for name, tables in ranked.items():
+        with suppress(InputError):
+            best = min(rank for rank, _ in tables)
+            found += [_settle(name, [candidate for rank, candidate in tables if rank == best])]
+    return [candidate for candidate in found if candidate.sample_name != chosen.sample_name]
+
+
+def unused_predictions(
+    candidates: Sequence[Candidate], used: Sequence[Candidate], options: Options
+) -> list[Note]:
+    files = {file for candidate in used for file in candidate.files}
     others = [
         c.name
-        for rank, c in ranked
-        if rank.evidence <= _PICKLED and c.split in _SPLIT_ORDER[:3] and not set(c.files) & set(chosen.files)
+        for c in candidates
+        if c.split in _SPLIT_ORDER[:3]
+        and files.isdisjoint(c.files)
+        and _rank(c, options).evidence <= _PICKLED
     ]
     shown = ", ".join(others[:4]) + (", …" if len(others) > 4 else "")
-    note = Note(
-        f"Measured {chosen.name}. Other predictions were left unused: {shown}.",
-        f"评估的是 {chosen.name}。未使用的其他预测文件：{shown}。",
-    )
-    return chosen, [note] if others else []
+    return [Note("other_predictions", {"name": used[0].name, "others": shown})] if others else []
 
 
 def choose_extra(split: str, candidates: Sequence[Candidate], validation: RowSource) -> Candidate | None:
@@ -108,7 +182,7 @@ def other_runs(candidates: Sequence[Candidate], chosen: Candidate, options: Opti
     return {folder for folder in folders if not chosen.files[0].is_under(folder)}
 
 
-def _rank(candidate: Candidate, options: Options) -> _Rank:
+def _rank(candidate: Candidate, options: Options, wanted: SampleKind | None = None) -> _Rank:
     try:
         columns = columns_of(source_of(candidate).sample)
         evidence = _evidence(candidate, columns, options)
@@ -117,7 +191,7 @@ def _rank(candidate: Candidate, options: Options) -> _Rank:
         is_pickle = candidate.files[0].suffix in PICKLES
         evidence = (_PICKLED if is_pickle else _SURE) if candidate.is_named_as_rows else _UNREADABLE
         evidence = _NO if is_pickle and evidence == _UNREADABLE else evidence
-    named = filter(None, (options.label, options.score))
+    named = filter(None, (options.column("label"), options.column("score")))
     is_plain = candidate.words == ("val",) and {"label", "score"} <= {column.name for column in columns}
     return _Rank(
         is_unusable=evidence >= _POSSIBLE
@@ -126,7 +200,9 @@ def _rank(candidate: Candidate, options: Options) -> _Rank:
         lacks_named_column=bool(columns) and any(look_up(name, columns) is None for name in named),
         evidence=evidence,
         is_excerpt=has(candidate.words, "file.excerpt"),
+        is_another_sample=wanted is not None and candidate.kind != wanted,
         split=_SPLIT_ORDER.index(candidate.split),
+        is_in_time=candidate.kind != "out_of_time",
         is_not_plain=not is_plain,
         depth=len(candidate.folder.split("/")) if candidate.folder else 0,
         is_not_named_as_predictions=not has(candidate.words, "file.predictions"),
@@ -137,8 +213,8 @@ def _rank(candidate: Candidate, options: Options) -> _Rank:
 
 
 def _evidence(candidate: Candidate, columns: list[Column], options: Options) -> int:
-    has_label = _has_label(columns) or look_up(options.label or "", columns) is not None
-    score = outcome.PLAIN if look_up(options.score or "", columns) else _score_rank(columns)
+    has_label = _has_label(columns) or look_up(options.column("label") or "", columns) is not None
+    score = outcome.PLAIN if look_up(options.column("score") or "", columns) else _score_rank(columns)
     says_predictions = has(candidate.words, "file.predictions")
     if has_label and (score is not None or (says_predictions and len(columns) > 1)):
         return _SURE if says_predictions or (score or 0) <= outcome.QUALIFIED else _NAMED
@@ -185,11 +261,16 @@ def _settle(place: str, tied: list[Candidate]) -> Candidate:
         key=lambda c: (c.source is None, c.source and c.source.format not in _PRECISE_FORMATS, len(c.name)),
     )
     first, *others = readable
-    if all(_same_rows(source_of(first), source_of(other)) for other in others):
+    scores = (_scores_of(source_of(candidate), outcome.FOREIGN) for candidate in (first, *others))
+    if not others or all(_agree(one, other) for one, other in pairwise(scores)):
         return max(readable, key=lambda c: source_of(c).sample.num_columns)
-    raise InputError(
-        f"{place}: the validation rows could be any of {listed(c.name for c in tied)}. Give the path of one "
-        'in place of the folder, or name it in diagnose.toml: [files] validation = "...".'
+    raise _ambiguous(place, tied)
+
+
+def _ambiguous(place: str, rivals: Sequence[Candidate]) -> InputError:
+    return InputError(
+        f"{place}: the validation rows could be any of {listed(c.name for c in rivals)}. Give the path of "
+        'one in place of the folder, or name it in diagnose.toml: [files] validation = "...".'
     )
 
 
@@ -201,13 +282,19 @@ def _mlflow_start(file: File) -> float:
     return next((start_of(File(meta, meta.name)) or 0 for meta in metas if meta.is_file()), 0)
 
 
-def _same_rows(first: RowSource, second: RowSource) -> bool:
-    """Whether one table is the other saved in another format."""
-    scores = []
-    for source in (first, second):
-        columns = columns_of(source.sample)
-        found = outcome.score_candidates([c for c in columns if outcome.label_rank(c.words) != 0])
-        if not found:
-            return False
-        scores.append(columns_of(source.read([found[-1].name]))[0].numbers)
-    return len(scores[0]) == len(scores[1]) and np.allclose(scores[0], scores[1], atol=1e-6, equal_nan=True)
+def _scores_of(source: RowSource, worst_rank: int) -> Column | None:
+    """Read all of the column that is best named as a table's score."""
+    named = outcome.named_scores(columns_of(source.sample))
+    ranked = {c: rank for c in named if (rank := outcome.rank_as_score(c)) is not None and rank <= worst_rank}
+    if not ranked:
+        return None
+    best = min(outcome.of_positive_class(list(ranked), ()), key=lambda c: (len(c.classes) <= 2, ranked[c]))
+    return Column(best.name, arrow.plain(source.read([best.saved_name])[0]), best.rows)
+
+
+def _agree(first: Column | None, second: Column | None) -> bool:
+    """Say whether one table's scores are the other's, saved in another form or another order."""
+    if first is None or second is None or not 0 < len(first.numbers) == len(second.numbers):
+        return False
+    is_same_set = np.allclose(np.sort(first.numbers), np.sort(second.numbers), atol=1e-6, equal_nan=True)
+    return bool(is_same_set or outcome.same_order(first, second) or outcome.same_order(second, first))

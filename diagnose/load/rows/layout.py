@@ -1,149 +1,145 @@
 """A `Layout` says which column plays which role; `apply_layout` reads any batch of rows by it."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnose import arrow
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.note import Note
+from diagnose.datatypes.options import DateOrder
+from diagnose.datatypes.roles import ROLES, Holds
+from diagnose.datatypes.sample import SampleKind
+from diagnose.datatypes.table import LABEL, SCORE, UNLABELLED, Field, Table
 from diagnose.load.quoting import quoted, requoted
 from diagnose.load.rows import cells
-from diagnose.load.rows.times import DateOrder, clock_times, times
-from diagnose.run import Note, Table
+from diagnose.load.rows.columns import Place
+from diagnose.load.rows.times import clock_times, times
+from diagnose.support import arrow
 
-Keyed = tuple[tuple[str, str], ...]  # (the validation table's name for a column, this table's name)
-Converted = TypeVar("Converted")
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows where a column has one of these values."""
+
+    column: str
+    values: tuple[str, ...]
+    kind: SampleKind | None = None  # of the sample that they are
 
 
 @dataclass(frozen=True)
 class Layout:
     name: str  # of the table, for messages
-    label: str | None = None
+    fields: Mapping[Field, str] = field(default_factory=dict)  # each with this table's name for its column
+    places: Mapping[str, Place] = field(default_factory=dict)  # of those that are entries of a list
     positive: str | None = None  # as the user gave it
-    score: str | None = None
     score_against: str | None = None  # the other class's logit, to subtract
     score_place: Literal[0, 1] = 1  # the positive class's place, where a row holds a pair of scores
     scores_are_logits: bool = False
-    weight: str | None = None
-    gauc_weight: str | None = None
-    time: str | None = None
     date_order: DateOrder | None = None
-    has_zone: bool = False  # periods follow the clock of the times' own zone
-    row_id: str | None = None
-    groups: Keyed = ()
-    items: Keyed = ()
-    slices: Keyed = ()
-    features: Keyed = ()
     numeric_features: frozenset[str] = frozenset()  # compared as numbers, however they were saved
     whole_floats: frozenset[str] = frozenset()  # text ids written as 12.0
-    keep: tuple[str, tuple[str, ...]] | None = None  # only rows where this column has one of these values
-    has_training_rows: bool = False  # among those that are not kept
+    sample: Selection | None = None  # the rows to take, where the table holds several samples
+    other_samples: tuple[Selection, ...] = ()
+    step: Selection | None = None  # the rows to take, where the table stacks several steps
+    rival_scores: tuple[str, ...] = ()  # other columns that a model may have written
     notes: tuple[Note, ...] = ()
 
     @property
     def roles(self) -> tuple[tuple[str, str], ...]:
-        """(role, column) for each choice made."""
-        pairs = [
-            ("label", self.label),
-            ("score", self.score),
-            *(("group", column) for _, column in self.groups),
-            *(("item", column) for _, column in self.items),
-            ("id", self.row_id),
-            ("weight", self.weight),
-            ("gauc_weight", self.gauc_weight),
-            ("time", self.time),
-            *(("slice", column) for _, column in self.slices),
-        ]
-        return tuple((role, column) for role, column in pairs if column is not None)
+        """List each choice that users can make, as a role and its column."""
+        listed = [role.name for role in ROLES.values() if role.help]
+        return tuple(
+            (role, column) for role in listed for key, column in self.fields.items() if key.role == role
+        )
+
+    @property
+    def selections(self) -> tuple[Selection, ...]:
+        return tuple(selection for selection in (self.sample, self.step) if selection)
 
     @property
     def columns(self) -> list[str]:
-        """The columns that `apply_layout` needs."""
-        others = [self.score_against, self.keep and self.keep[0]]
-        needed = [column for _, column in (*self.roles, *self.features)] + others
-        return list(dict.fromkeys(column for column in needed if column is not None))
+        """List the saved columns that `apply_layout` needs."""
+        needed = [
+            *self.fields.values(),
+            self.score_against,
+            *(selection.column for selection in self.selections),
+        ]
+        return list(dict.fromkeys(self.places[c].column if c in self.places else c for c in needed if c))
 
-    def without(self, columns: Collection[str]) -> "Layout":
-        """This layout with no row id, item, weight or time taken from these columns."""
-        row_id, weight, time = (None if c in columns else c for c in (self.row_id, self.weight, self.time))
-        items = tuple(pair for pair in self.items if pair[1] not in columns)
-        return replace(self, row_id=row_id, weight=weight, time=time, items=items)
+    def keeping(self, wanted: Callable[[Field, str], bool]) -> "Layout":
+        fields = {key: column for key, column in self.fields.items() if wanted(key, column)}
+        return replace(self, fields=fields, score_against=self.score_against if SCORE in fields else None)
 
 
-def apply_layout(table: pa.Table, layout: Layout, locate: Callable[[int], str] | None = None) -> Table:
-    """Sort a batch of rows into roles. `locate` names a row's place in a message."""
-    kept = None
-    if layout.keep:
-        values = cells.ids(table[layout.keep[0]], whole_floats=False).cast(pa.string())
-        kept = np.flatnonzero(arrow.among(values, layout.keep[1]))
-        table = pc.take(table, arrow.from_numpy(kept))
+def apply_layout(
+    table: pa.Table,
+    layout: Layout,
+    locate: Callable[[int], str] | None = None,
+    converted: dict[Hashable, Any] | None = None,
+) -> Table:
+    """Sort a batch of rows into roles.
 
-    def read(role: str, column: str | None, convert: Callable[[Any], Converted]) -> Converted | None:
+    `locate` names a row's place in a message. Layouts of one table share their work through `converted`.
+    """
+    converted, kept = {} if converted is None else converted, _kept_rows(table, layout.selections)
+
+    def read(key: Field, column: str) -> Any:
+        role, place = ROLES[key.role], layout.places.get(column)
+        how = (key.role, column, layout.selections)
         try:
-            return None if column is None else convert(table[column])
+            if how not in converted:
+                values = cells.entry(table[place.column], place.entry) if place else table[column]
+                values = values if kept is None else pc.take(values, arrow.from_numpy(kept))
+                converted[how] = _CONVERTERS[role.holds](values, layout, key)
         except (cells.BadCell, pa.ArrowException) as error:
             row = getattr(error, "row", None)
             if row is not None and kept is not None:
                 row = int(kept[row])
-            place = locate(row) if locate and row is not None else layout.name
+            where = locate(row) if locate and row is not None else layout.name
             cause = error if isinstance(error, cells.BadCell) else requoted(str(error))
-            raise InputError(f"{place}: {role} column {column!r}: {cause}") from None
+            raise InputError(f"{where}: {key.role.replace('_', ' ')} column {column!r}: {cause}") from None
+        return converted[how]
 
-    def ids(role: str, column: str | None) -> pa.ChunkedArray:
-        if role == "feature" and column in layout.numeric_features:
-            return read(role, column, _feature_numbers)
-        convert = cells.categories if role == "slice" else cells.ids
-        return read(role, column, lambda values: convert(values, column in layout.whole_floats))
-
-    def keyed(role: str, pairs: Keyed) -> Iterator[tuple[str, pa.ChunkedArray]]:
-        return ((key, ids(role, column)) for key, column in pairs)
-
-    scores = read("score", layout.score, lambda values: _scores(values, layout))
-    against = read("score", layout.score_against, cells.numbers)
-    return Table(
-        name=layout.name,
-        rows=table.num_rows,
-        labels=read("label", layout.label, lambda values: cells.labels(values, layout.positive)),
-        scores=scores if scores is None or against is None else _difference(scores, against),
-        scores_are_logits=layout.scores_are_logits,
-        weights=read("weight", layout.weight, _weights),
-        gauc_weights=read("GAUC weight", layout.gauc_weight, _weights),
-        times=read("time", layout.time, lambda values: times(values, layout.date_order)),
-        clock_times=read(
-            "time",
-            layout.time if layout.has_zone else None,
-            lambda values: clock_times(values, layout.date_order),
-        ),
-        row_ids=ids("id", layout.row_id),
-        groups=dict(keyed("group", layout.groups)),
-        items=dict(keyed("item", layout.items)),
-        slices=dict(keyed("slice", layout.slices)),
-        features=dict(keyed("feature", layout.features)),
-    )
+    columns = {key: read(key, column) for key, column in layout.fields.items()}
+    if layout.score_against:
+        columns[SCORE] = _difference(columns[SCORE], read(SCORE, layout.score_against))
+    if LABEL not in columns:
+        columns[LABEL] = np.full(table.num_rows if kept is None else len(kept), UNLABELLED, np.int8)
+    return Table(columns, layout.name)
 
 
-def _scores(column: pa.ChunkedArray, layout: Layout) -> NDArray[np.floating[Any]]:
+def _kept_rows(table: pa.Table, selections: tuple[Selection, ...]) -> NDArray[np.intp] | None:
+    marks = [
+        arrow.among(
+            cells.ids(table[selection.column], whole_floats=False).cast(pa.string()), selection.values
+        )
+        for selection in selections
+    ]
+    return np.flatnonzero(np.all(marks, axis=0)) if marks else None
+
+
+def _scores(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.floating[Any]]:
     matrix = cells.vectors(column)
     if matrix is None:
         return cells.numbers(column)
     if matrix.shape[1] == 1:
         return matrix[:, 0]
-    own, other = matrix[:, layout.score_place], matrix[:, 1 - layout.score_place]
-    return _difference(own, other) if layout.scores_are_logits else np.ascontiguousarray(own)
+    positive, other = matrix[:, layout.score_place], matrix[:, 1 - layout.score_place]
+    return _difference(positive, other) if layout.scores_are_logits else np.ascontiguousarray(positive)
 
 
-def _difference(own: NDArray[np.floating[Any]], other: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
-    """The log-odds that a softmax over two logits stands for."""
+def _difference(positive: NDArray[np.floating[Any]], other: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
+    """Give the log-odds that a softmax over two logits stands for."""
     with np.errstate(invalid="ignore"):
-        return own.astype(np.float64) - other.astype(np.float64)
+        return positive.astype(np.float64) - other.astype(np.float64)
 
 
-def _weights(column: pa.ChunkedArray) -> NDArray[np.float64]:
+def _weights(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.float64]:
     values = cells.numbers(column).astype(np.float64, copy=False)
     if (bad := ~(np.isfinite(values) & (values >= 0))).any():
         row = int(bad.argmax())
@@ -154,9 +150,29 @@ def _weights(column: pa.ChunkedArray) -> NDArray[np.float64]:
     return values
 
 
-def _feature_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _ids(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray:
+    return cells.ids(column, layout.fields[key] in layout.whole_floats)
+
+
+def _feature(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray:
+    if layout.fields[key] not in layout.numeric_features:
+        return _ids(column, layout, key)
     try:
         values = cells.numbers(column).astype(np.float64, copy=False)
     except cells.BadCell:  # a feature is only compared, so one odd cell must not stop the run
         return cells.ids(column, whole_floats=False)
     return arrow.blanked(pa.chunked_array([arrow.from_numpy(values)]), np.isnan(values))
+
+
+_CONVERTERS: Mapping[Holds, Callable[[pa.ChunkedArray, Layout, Field], Any]] = {
+    "labels": lambda column, layout, key: cells.labels(column, layout.positive if key == LABEL else None),
+    "scores": _scores,
+    "weights": _weights,
+    "times": lambda column, layout, _: times(column, layout.date_order).view(np.int64),
+    "clock": lambda column, layout, _: clock_times(column, layout.date_order).view(np.int64),
+    "ids": _ids,
+    "categories": lambda column, layout, key: cells.categories(
+        column, layout.fields[key] in layout.whole_floats
+    ),
+    "features": _feature,
+}

@@ -1,17 +1,18 @@
 """How rows are read once their layout is known: in memory here, or elsewhere by another engine."""
 
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-import pyarrow as pa
-
-from diagnose.errors import InputError
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.roles import ROLES
+from diagnose.datatypes.table import Table
 from diagnose.load import limits
-from diagnose.load.formats.source import RowSource
+from diagnose.load.formats.frames import frame_table
+from diagnose.load.formats.source import MemoryTable, RowSource
+from diagnose.load.rows.all_rows import AllRows, RowsInReach
 from diagnose.load.rows.cells import narrowed
-from diagnose.load.rows.columns import AllRows, RowsInReach
 from diagnose.load.rows.layout import Layout, apply_layout
-from diagnose.run import Table
 
 Held_co = TypeVar("Held_co", covariant=True)
 
@@ -19,14 +20,20 @@ Held_co = TypeVar("Held_co", covariant=True)
 class RowReader(Protocol[Held_co]):
     """All that touches more than a table's first rows."""
 
+    def open_frame(self, frame: Any, name: str) -> RowSource: ...
+
     def open_uri(self, *uris: str) -> RowSource: ...
 
     def all_rows(self, source: RowSource) -> AllRows: ...
 
-    def read(self, source: RowSource, layout: Layout) -> Held_co: ...
+    def read(self, source: RowSource, columns: Sequence[str]) -> Callable[[Layout], Held_co]:
+        """Get ready to read the table by several layouts, which need these columns between them."""
 
 
 class LocalReader:
+    def open_frame(self, frame: Any, name: str) -> RowSource:
+        return MemoryTable(name, "DataFrame", frame_table(frame, name))
+
     def open_uri(self, *uris: str) -> RowSource:
         scheme = uris[0].partition(":")[0]
         raise InputError(
@@ -38,19 +45,22 @@ class LocalReader:
         limits.require_memory(source.name, limits.BYTES_PER_CELL * source.estimate_rows())
         return RowsInReach(source.read)
 
-    def read(self, source: RowSource, layout: Layout) -> Table:
-        row_bytes = max(
-            limits.BYTES_PER_CELL * len(layout.columns), limits.BYTES_PER_ROW if layout.score else 0
-        )
+    def read(self, source: RowSource, columns: Sequence[str]) -> Callable[[Layout], Table]:
+        row_bytes = max(limits.BYTES_PER_CELL * len(columns), limits.BYTES_PER_ROW)
         limits.require_memory(source.name, row_bytes * source.estimate_rows())
-        table = apply_layout(source.read(layout.columns), layout, source.locate)
-        table = replace(
-            table,
-            row_ids=None if table.row_ids is None else narrowed(table.row_ids),
-            groups={key: narrowed(ids) for key, ids in table.groups.items()},
-            items={key: narrowed(ids) for key, ids in table.items.items()},
-            features={key: narrowed(ids) for key, ids in table.features.items()},
-            part_rows=source.part_rows if len(source.part_rows) > 1 and not layout.keep else (),
-        )
-        pa.default_memory_pool().release_unused()  # or the text that was parsed stays with Arrow
-        return table
+        saved = source.read(columns)
+        converted: dict[Hashable, Any] = {}
+
+        def by_layout(layout: Layout) -> Table:
+            table = apply_layout(saved, layout, source.locate, converted)
+            narrow = {}
+            for key in table.fields:
+                if ROLES[key.role].holds in ("ids", "features"):
+                    how = ("narrowed", key.role, layout.fields[key], layout.selections)
+                    narrow[key] = converted[how] = (
+                        converted[how] if how in converted else narrowed(table[key])
+                    )
+            is_in_parts = len(source.part_rows) > 1 and not layout.selections
+            return replace(table.with_columns(narrow), part_rows=source.part_rows if is_in_parts else ())
+
+        return by_layout

@@ -1,95 +1,156 @@
-"""Tables that stack the rows of several splits, epochs or models, which must not be pooled."""
+"""Tables that stack the rows of several samples, steps or runs, which must never be pooled."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from diagnose import arrow
-from diagnose.errors import InputError
-from diagnose.load.names import family, has, is_development, split_of, without, words
-from diagnose.load.quoting import listed
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.sample import SampleKind
+from diagnose.load.folder import natural_order
+from diagnose.load.names import (
+    SPLIT_FAMILIES,
+    Words,
+    family,
+    fold,
+    has,
+    is_development,
+    sample_kind,
+    without,
+    words,
+)
+from diagnose.load.quoting import listed, quoted
 from diagnose.load.rows import cells
 from diagnose.load.rows.columns import Column
+from diagnose.load.rows.layout import Selection
 
 _MOST_EPOCHS = 100_000  # above this, `epoch` is a time
-_MOST_MODELS = 20
+_MOST_SAMPLES = 12
+_FEWEST_ROWS_A_STEP = 10
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The rows to keep: those where `column` has one of `values`."""
-
-    column: Column
-    values: tuple[str, ...]
-    has_training_rows: bool = False
-
-
-def select_rows(table: str, columns: Sequence[Column], for_training: bool) -> Selection | None:
-    for column in columns:
-        splits = _splits(column)
-        if "training" in splits or {"validation", "test"} <= splits.keys():
-            wanted = ["training"] if for_training else ["validation", "test", None]
-            values = next((splits[split] for split in wanted if split in splits), None)
-            if values is None:
-                raise InputError(
-                    f"{table}: column {column.name!r} marks no row as {wanted[0]}. Save those rows too."
-                )
-            return Selection(column, values, "training" in splits)
-    for column in columns:
-        if column.words == ("epoch",) and len(column.numbers) and (column.numbers < _MOST_EPOCHS).all():
-            epochs = [text for text in _values(column)[0] if text and text.replace(".", "", 1).isdigit()]
-            if len(epochs) > 1:
-                return Selection(column, (max(epochs, key=float),))
-    return None
+def find_samples(table: str, columns: Sequence[Column], named: Column | None) -> list[Selection]:
+    """List the samples that a column marks. If two columns mark them differently, stop."""
+    found = [
+        samples for column in ([named] if named else columns) if (samples := _samples(column, bool(named)))
+    ]
+    if named and not found:
+        raise InputError(
+            f"{table}: --split names {named.name!r}, whose values are {quoted(sorted(named.classes))}. "
+            "Mark the rows as train, validation, test or oot."
+        )
+    plain = [samples for samples in found if _is_named_as_split(words(samples[0].column))]
+    found = plain or found
+    names = [samples[0].column for samples in found]
+    if len(found) > 1 and len(columns[0].rows.counts(names)) > max(map(len, found)):
+        raise InputError(
+            f"{table}: the samples could be marked by any of {listed(names)}. Choose one with --split."
+        )
+    return max(found, key=len, default=[])
 
 
-def refuse_several_models(table: str, columns: Sequence[Column]) -> None:
-    """A `model` column whose values all have equally many rows scores the same rows more than once."""
-    for column in columns:
-        if column.words[:1] == ("model",) and not without(
-            column.words[1:], "common.identifier", "file.repeat"
-        ):
-            if len(column.classes) > _MOST_MODELS:
-                continue
-            models, counts = _values(column)
-            if len(models) > 1 and counts.min() == counts.max() > 1:
-                raise InputError(
-                    f"{table}: column {column.name!r} stacks the scores of {listed(map(str, models))}. Save "
-                    f"each model's rows in its own file or, to pool them, add --slice {column.name}."
-                )
-
-
-def _values(column: Column) -> tuple[list[str | None], NDArray[np.intp]]:
-    """A column's values in all rows, as text, and how often each occurs."""
-    ids = cells.ids(column.rows.distinct([column.name])[column.name], whole_floats=False)
-    values, places = arrow.encode(ids.cast(pa.string()))
-    return values, np.bincount(places)
-
-
-def _splits(column: Column) -> dict[str | None, tuple[str, ...]]:
-    """The values for each split, if this column says which rows are for training, validation or test."""
-    name = words(column.name)
-    is_flag = (
-        len(name) == 2
-        and name[0] in ("is", "是否")
-        and split_of(name) in ("training", "validation", "test")
-        and column.is_boolean
+def _is_named_as_split(name: Words) -> bool:
+    return has(name, "split.column") and not without(
+        name, "split.column", "common.identifier", "common.filler"
     )
-    is_named = not without(column.words, "split.column", "split.vague_column", "common.identifier")
-    # A `mode` of train, bus or car names no split.
-    is_vague = has(column.words, "split.vague_column") and not has(column.words, "split.column")
-    enough = all if is_vague else any
-    splits: dict[str | None, tuple[str, ...]] = {}
-    if is_flag or (is_named and column.classes and enough(split_of(words(text)) for text in column.classes)):
-        values = list(filter(None, _values(column)[0]))
-        for value in values:
-            split = split_of(name if is_flag else words(value))
-            if is_development(words(value), map(words, values)):
-                split = "training"
-            if is_flag and cells.spelling(value) not in family("label.positive"):
-                split = "validation" if split == "training" else "training"
-            splits[split] = (*splits.get(split, ()), value)
-    return splits
+
+
+def _samples(column: Column, is_stated: bool) -> list[Selection]:
+    name = words(column.name)
+    if len(name) == 2 and name[0] in ("is", "是否") and (marked := sample_kind(name)) and column.is_boolean:
+        kinds = {
+            v: marked if cells.spelling(v) in family("label.positive") else _other(marked)
+            for v in _values(column)
+        }
+        return (
+            _selections(column, kinds) if len(set(kinds.values())) > 1 or "training" in kinds.values() else []
+        )
+    is_named = is_stated or _is_named_as_split(name)
+    # Under another name, every value must be such a word: a `mode` of train, bus or car marks no sample.
+    fits = any if is_named else all
+    if not is_stated and not (
+        column.classes and fits(_kind(words(text), is_named) for text in column.classes)
+    ):
+        return []
+    values = _values(column)
+    if len(values) > _MOST_SAMPLES or not fits(_kind(words(value), is_named) for value in values):
+        return []
+    every = [words(value) for value in values]
+    samples = _selections(
+        column,
+        {
+            value: "training" if is_development(name, every) else _kind(name, is_named) or "other"
+            for value, name in zip(values, every, strict=True)
+        },
+    )
+    is_marking = is_named or not without(column.words, "split.vague_column")
+    return samples if is_marking or len({sample.kind for sample in samples}) > 1 else []
+
+
+def _other(kind: SampleKind) -> SampleKind:
+    """Name the rows that a flag such as `is_test` does not mark."""
+    return "validation" if kind == "training" else "training"
+
+
+def _kind(value: Words, among_other_words: bool) -> SampleKind | None:
+    rest = [
+        word
+        for word in without(value, *SPLIT_FAMILIES, "split.development", "split.filler")
+        if not word.isdigit()
+    ]
+    kind = "validation" if has(value, "split.development") and not sample_kind(value) else sample_kind(value)
+    return kind if among_other_words or not rest else None
+
+
+def _selections(column: Column, kinds: dict[str, SampleKind]) -> list[Selection]:
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for value in sorted(kinds, key=natural_order):
+        spellings[fold(value)].append(value)
+    return [Selection(column.name, tuple(values), kinds[values[0]]) for values in spellings.values()]
+
+
+def _values(column: Column) -> list[str]:
+    return [value for (value,) in column.rows.counts([column.name]) if value]
+
+
+def last_step(
+    table: str, columns: Sequence[Column], label: Column | None, ids: Sequence[Column]
+) -> Selection | None:
+    """Take the last step of rows that were scored at several. Rows scored by several runs are refused."""
+    last = None
+    for column in columns:
+        name = without(column.words, "stack.filler", "common.identifier")
+        kind = next((k for k in ("checkpoint", "step", "run") if name and has(name[:1], f"stack.{k}")), None)
+        is_plain = not without(name, "stack.checkpoint", "stack.step", "stack.run", "file.repeat")
+        if not (kind and is_plain) or column.distinct_share > 0.5:
+            continue
+        if name == ("epoch",) and (column.numbers >= _MOST_EPOCHS).any():
+            continue
+        values = _values(column)
+        if len(values) < 2 or not (
+            kind == "checkpoint" or _repeats(column, label if kind == "step" else None, ids)
+        ):
+            continue
+        if last or kind == "run" or not all(any(map(str.isdigit, value)) for value in values):
+            raise InputError(
+                f"{table}: column {column.name!r} stacks the scores of {quoted(values)}. Save each one's "
+                f"rows in its own file or, to pool them, add --slice {column.name}."
+            )
+        latest = max(values, key=float) if len(column.numbers) else max(values, key=natural_order)
+        last = Selection(column.name, (latest,))
+    return last
+
+
+def _repeats(column: Column, label: Column | None, ids: Sequence[Column]) -> bool:
+    """Say whether the values hold the same rows: equally many of each class, or the same ids."""
+    outcome = [label.name] if label and not label.place else []
+    by_value: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
+    for (value, *labels), rows in sorted(column.rows.counts([column.name, *outcome]).items()):
+        by_value[value].append((tuple(labels), rows))
+    shape, alike = Counter(map(tuple, by_value.values())).most_common(1)[0]
+    if alike > len(by_value) / 2 and sum(rows for _, rows in shape) >= (_FEWEST_ROWS_A_STEP if label else 2):
+        return True
+    for key in ids[:1]:
+        (rows, once), (_, with_label), (_, with_value) = (
+            column.rows.count_distinct([key.name, *more]) for more in ([], outcome, [column.name])
+        )
+        return once == with_label < 0.7 * rows and with_value > 0.95 * rows
+    return False

@@ -1,18 +1,17 @@
 """Turn a column of dates, in any usual spelling, into UTC microseconds."""
 
 from contextlib import suppress
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from diagnose import arrow
+from diagnose.datatypes.options import DateOrder
 from diagnose.load.quoting import quoted
 from diagnose.load.rows.cells import BadCell, cast_text, first_failure, numbers, tidy
+from diagnose.support import arrow
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
 Times = NDArray[np.datetime64]
 
 _NOT_A_TIME = np.iinfo(np.int64).min

@@ -4,12 +4,23 @@ from collections.abc import Callable
 
 from diagnose.facts import Facts
 from diagnose.render.blocks import Exhibit
-from diagnose.render.exhibits import baseline, calibration, groups, monitoring, ranking, rows, training
-from diagnose.render.words import Words
+from diagnose.render.exhibits import (
+    baseline,
+    calibration,
+    groups,
+    monitoring,
+    ranking,
+    rows,
+    samples,
+    training,
+)
+from diagnose.wording.catalogue import Wording
 
-# In the report's order. A rule's `evidence` is one of these keys.
-BUILDERS: dict[str, Callable[[Facts, Words], Exhibit | None]] = {
+# In the report's order. Each has a title under [exhibit], which makes it a rule's `evidence`.
+BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
+    "samples": samples.samples,
     "comparison": baseline.comparison,
+    "lost-rows": samples.lost_rows,
     "shift": baseline.shift,
     "decision": baseline.decision,
     "curves": training.curves,
@@ -32,6 +43,6 @@ BUILDERS: dict[str, Callable[[Facts, Words], Exhibit | None]] = {
 }
 
 
-def exhibits(facts: Facts, say: Words) -> dict[str, Exhibit]:
+def exhibits(facts: Facts, say: Wording) -> dict[str, Exhibit]:
     """Every exhibit that the facts allow."""
     return {key: exhibit for key, build in BUILDERS.items() if (exhibit := build(facts, say))}

@@ -3,16 +3,27 @@
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing
 from diagnose.facts.launch import Change, Comparison, Decision
-from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Row, Series, Table, box, figures, table
+from diagnose.render.blocks import (
+    Block,
+    Exhibit,
+    Intervals,
+    Plot,
+    Row,
+    TableBlock,
+    Trace,
+    box,
+    figures,
+    table,
+)
 from diagnose.render.scale import Axis, band_axis, share_axis
 from diagnose.render.tiles import trend, weighting
-from diagnose.render.words import Words, show
+from diagnose.wording.catalogue import Wording, show
 
 CHARTED_SLICES = 8
 SPLIT_PLACES = 5  # few pairs lie within groups, so their part can be vanishingly small
 
 
-def comparison(facts: Facts, say: Words) -> Exhibit | None:
+def comparison(facts: Facts, say: Wording) -> Exhibit | None:
     if not (compared := facts.comparison):
         return None
     ranking = _ranking_changes(facts, compared, say)
@@ -40,14 +51,14 @@ def comparison(facts: Facts, say: Words) -> Exhibit | None:
     )
     split, by_slice = _gain_split(compared, say), _by_slice(compared, say)
     proofs: dict[str, list[Block]] = {
-        "objective.gain-between-groups": [chart, split],
-        "launch.regression": [chart, by_slice[0]],
+        "gain-split": [chart, split],
+        "slices": [chart, by_slice[0]],
     }
-    gist = say("comparison.gist", change=compared.auc.change)
-    return Exhibit(gist, [chart], [listing, split, *by_slice, details], proofs)
+    caption = say("comparison.caption", change=compared.auc.change)
+    return Exhibit(caption, [chart], [listing, split, *by_slice, details], proofs)
 
 
-def _ranking_changes(facts: Facts, compared: Comparison, say: Words) -> dict[str, Change | Missing]:
+def _ranking_changes(facts: Facts, compared: Comparison, say: Wording) -> dict[str, Change | Missing]:
     changes: dict[str, Change | Missing] = {say("axis.auc"): compared.auc}
     if groups := facts.groups:
         changes[say("axis.gauc", weighting=weighting(groups.weighting, say))] = compared.gauc
@@ -58,11 +69,11 @@ def _ranking_changes(facts: Facts, compared: Comparison, say: Words) -> dict[str
     return changes | {"KS": compared.ks}
 
 
-def _change_axis(say: Words) -> Axis:
+def _change_axis(say: Wording) -> Axis:
     return Axis(say("comparison.axis"), include=(-0.001, 0.001))
 
 
-def _change_row(label: str, change: Change, say: Words) -> Row:
+def _change_row(label: str, change: Change, say: Wording) -> Row:
     aside = say("comparison.from_to", old=change.baseline, new=change.current)
     return Row(label, change.change, "muted" if trend(change.change) == "unclear" else "main", aside)
 
@@ -71,7 +82,7 @@ def _change_cells(label: str, change: Change, form: str = "auc") -> tuple[str, .
     return label, show(change.baseline, form), show(change.current, form), show(change.change, "signed")
 
 
-def _gain_split(compared: Comparison, say: Words) -> Intervals:
+def _gain_split(compared: Comparison, say: Wording) -> Intervals:
     rows = []
     if split := compared.split:
         rows = [
@@ -90,7 +101,7 @@ def _gain_split(compared: Comparison, say: Words) -> Intervals:
     return Intervals(say("comparison.split"), axis, rows, "signed", reference=0, bars=True, note=note)
 
 
-def _by_slice(compared: Comparison, say: Words) -> list[Block]:
+def _by_slice(compared: Comparison, say: Wording) -> list[Block]:
     named = [(say("slices.name", column=one.column, value=one.value), one.auc) for one in compared.slices]
     rows = [_change_row(label, change, say) for label, change in named[:CHARTED_SLICES]]
     cells = [_change_cells(*one) for one in named] if len(named) > CHARTED_SLICES else []
@@ -100,17 +111,17 @@ def _by_slice(compared: Comparison, say: Words) -> list[Block]:
     ]
 
 
-def shift(facts: Facts, say: Words) -> Exhibit | None:
+def shift(facts: Facts, say: Wording) -> Exhibit | None:
     if not (moved := facts.shift):
         return None
     bins = list(enumerate(moved.bins))
     series = [
-        Series(
+        Trace(
             say("column.baseline"),
             "muted",
             areas=[box(i - 0.38, i - 0.03, 0, b.baseline_share) for i, b in bins],
         ),
-        Series(say("column.current"), areas=[box(i + 0.03, i + 0.38, 0, b.share) for i, b in bins]),
+        Trace(say("column.current"), areas=[box(i + 0.03, i + 0.38, 0, b.share) for i, b in bins]),
     ]
     x = band_axis(say("shift.x"), [str(index + 1) for index, _ in bins])
     note = say("shift.note", psi=moved.psi, noise=moved.noise_psi)
@@ -128,10 +139,10 @@ def shift(facts: Facts, say: Words) -> Exhibit | None:
         for index, one in bins
     ]
     listing = table(say, "shift.table", "bin score_range baseline current psi", rows)
-    return Exhibit(say("shift.gist", psi=moved.psi), [chart], [listing])
+    return Exhibit(say("shift.caption", psi=moved.psi), [chart], [listing])
 
 
-def decision(facts: Facts, say: Words) -> Exhibit | None:
+def decision(facts: Facts, say: Wording) -> Exhibit | None:
     if not (decided := facts.decision):
         return None
     change = decided.change
@@ -152,13 +163,14 @@ def decision(facts: Facts, say: Words) -> Exhibit | None:
         baseline_bad_rate=(change.baseline_bad_rate if change else None, "rate"),
         rejected_bad_rate=(decided.rejected_bad_rate, "rate"),
         pass_rate_change=(change.pass_rate_change if change else None, "points"),
+        baseline_threshold=(change.baseline_threshold if change else None, "exact"),
         matching_threshold=(change.matching_threshold if change else None, "exact"),
     )
-    gist = say("decision.gist", rate=decided.pass_rate, threshold=decided.threshold)
-    return Exhibit(gist, [chart, _swaps(decided, say), details])
+    caption = say("decision.caption", rate=decided.pass_rate, threshold=decided.threshold)
+    return Exhibit(caption, [chart, _swaps(decided, say), details])
 
 
-def _swaps(decided: Decision, say: Words) -> Table:
+def _swaps(decided: Decision, say: Wording) -> TableBlock:
     change = decided.change
     swaps = {"swapped_in": change.swapped_in, "swapped_out": change.swapped_out} if change else {}
     rows = [

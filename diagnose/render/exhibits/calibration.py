@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from diagnose.facts import Facts
 from diagnose.facts.scores import ReliabilityBin
-from diagnose.render.blocks import Block, Exhibit, Plot, Series, Style, figures
+from diagnose.render.blocks import Block, Exhibit, Plot, Style, Trace, figures
 from diagnose.render.scale import Axis
-from diagnose.render.words import Words
+from diagnose.wording.catalogue import Wording
 
 # Rare positives crowd into a corner of a linear plot, so a wide range of low rates gets log axes.
 WIDE_RANGE, LOW_RATE = 20, 0.1
 DEEPEST = 1e-4  # of the highest rate: where a log axis stops
 
 
-def calibration(facts: Facts, say: Words) -> Exhibit | None:
+def calibration(facts: Facts, say: Wording) -> Exhibit | None:
     saved, corrected = facts.calibration, facts.correction
     if not saved:
         return None
@@ -45,16 +45,16 @@ def calibration(facts: Facts, say: Words) -> Exhibit | None:
             equal_mass_ece=(corrected.equal_mass_ece, "number"),
         )
         more.append(after)
-    gist = say("calibration.gist", predicted=saved.predicted_rate, observed=saved.observed_rate)
-    return Exhibit(gist, [_reliability(series, saved.observed_rate, say), details], more)
+    caption = say("calibration.caption", predicted=saved.predicted_rate, observed=saved.observed_rate)
+    return Exhibit(caption, [_reliability(series, saved.observed_rate, say), details], more)
 
 
-def _curve(name: str, style: Style, bins: Sequence[ReliabilityBin]) -> Series:
+def _curve(name: str, style: Style, bins: Sequence[ReliabilityBin]) -> Trace:
     line = [(one.predicted, one.observed.value) for one in bins]
-    return Series(name, style, lines=[line], dots=[(one.predicted, one.observed) for one in bins])
+    return Trace(name, style, lines=[line], dots=[(one.predicted, one.observed) for one in bins])
 
 
-def _reliability(series: list[Series], observed_rate: float, say: Words) -> Plot:
+def _reliability(series: list[Trace], observed_rate: float, say: Wording) -> Plot:
     """Both axes cover the same range, so the line of perfect calibration is the diagonal."""
     centres = [rate for one in series for x, y in one.dots for rate in (x, y.value)]
     highest = max((rate for one in series for point in one.points() for rate in point), default=1) or 1
@@ -65,7 +65,7 @@ def _reliability(series: list[Series], observed_rate: float, say: Words) -> Plot
         Axis(say(f"calibration.{name}"), percent=True, log=log, span=(low, min(1.05 * highest, 1)))
         for name in ("x", "y")
     )
-    diagonal = Series(say("calibration.perfect"), "guide", lines=[[(low, low), (highest, highest)]])
+    diagonal = Trace(say("calibration.perfect"), "guide", lines=[[(low, low), (highest, highest)]])
     notes = [say("calibration.note")]
     if log:
         notes.append(say("calibration.log_floor" if min(centres) < low else "calibration.log"))

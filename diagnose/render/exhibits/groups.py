@@ -1,17 +1,17 @@
 """Evidence by group: within and between, by activity, and head against tail."""
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.groups import ActivityBand, Grouping
-from diagnose.render.blocks import Block, Exhibit, Figures, Intervals, Plot, Row, Series, box, figures, table
+from diagnose.render.blocks import Block, Exhibit, Figures, Intervals, Plot, Row, Trace, box, figures, table
 from diagnose.render.scale import Axis, auc_axis, band_axis, share_axis
 from diagnose.render.tiles import gauc_scope, weighting
-from diagnose.render.words import Words, show
+from diagnose.wording.catalogue import Wording, show
 
 WEIGHTINGS = ("impressions", "clicks", "uniform")
 
 
-def within_and_between(facts: Facts, say: Words) -> Exhibit | None:
+def within_and_between(facts: Facts, say: Wording) -> Exhibit | None:
     groups, ranking = facts.groups, facts.ranking
     if not groups or not ranking:
         return None
@@ -33,17 +33,19 @@ def within_and_between(facts: Facts, say: Words) -> Exhibit | None:
     title, note = say("groups.chart", column=column), say("groups.note")
     chart = Intervals(title, auc_axis(say("axis.auc_chance")), rows, reference=0.5, note=note)
     weightings = [_weightings(one, say) for one in (groups, *facts.other_groups)]
-    gist = say("groups.gist", gauc=groups.gauc.value, scope=gauc_scope(groups, say)) if groups.gauc else ""
-    return Exhibit(gist, [chart], [*weightings, _top_of_list(groups, say), _counts(groups, say)])
+    caption = (
+        say("groups.caption", gauc=groups.gauc.value, scope=gauc_scope(groups, say)) if groups.gauc else ""
+    )
+    return Exhibit(caption, [chart], [*weightings, _top_of_list(groups, say), _counts(groups, say)])
 
 
-def _weightings(groups: Grouping, say: Words) -> Figures:
+def _weightings(groups: Grouping, say: Wording) -> Figures:
     estimates = {name: getattr(groups, name) for name in WEIGHTINGS} | {groups.weighting: groups.gauc}
     rows = [(weighting(name, say), show(estimate)) for name, estimate in estimates.items() if estimate]
     return Figures(say("groups.weightings", column=groups.column), rows)
 
 
-def _counts(groups: Grouping, say: Words) -> Figures:
+def _counts(groups: Grouping, say: Wording) -> Figures:
     return figures(
         say,
         "groups",
@@ -54,7 +56,7 @@ def _counts(groups: Grouping, say: Words) -> Figures:
     )
 
 
-def _top_of_list(groups: Grouping, say: Words) -> Figures:
+def _top_of_list(groups: Grouping, say: Wording) -> Figures:
     rows = []
     if top := groups.top:
         at_k: dict[str, float | Estimate] = {
@@ -66,14 +68,14 @@ def _top_of_list(groups: Grouping, say: Words) -> Figures:
     return Figures(say("groups.top"), rows, say("groups.top_note"))
 
 
-def activity(facts: Facts, say: Words) -> Exhibit | None:
+def activity(facts: Facts, say: Wording) -> Exhibit | None:
     groups = facts.groups
     if not groups or not groups.gauc:
         return None
     dots = [(index, band.gauc) for index, band in enumerate(groups.activity) if band.gauc]
     series = [
-        Series(say("activity.band"), dots=dots),
-        Series(say("activity.overall", gauc=groups.gauc.value), "guide", level=groups.gauc.value),
+        Trace(say("activity.band"), dots=dots),
+        Trace(say("activity.overall", gauc=groups.gauc.value), "guide", level=groups.gauc.value),
     ]
     x = band_axis(say("activity.x"), [show(band.smallest, "count") for band in groups.activity])
     y = auc_axis(say("axis.gauc", weighting=weighting(groups.weighting, say)))
@@ -85,7 +87,7 @@ def activity(facts: Facts, say: Words) -> Exhibit | None:
         say("activity.spread"),
         Axis(say("activity.spread_x")),
         share_axis(say("activity.spread_y")),
-        [Series(say("groups.mixed"), areas=bars), Series(say("roc.chance"), "guide", upright=0.5)],
+        [Trace(say("groups.mixed"), areas=bars), Trace(say("roc.chance"), "guide", upright=0.5)],
     )
     rows = [
         (_sizes(band), show(band.groups, "count"), show(band.row_share, "rate"), show(band.gauc))
@@ -96,15 +98,15 @@ def activity(facts: Facts, say: Words) -> Exhibit | None:
     values = [estimate.value for _, estimate in dots]
     if len(values) < 2:
         return Exhibit(say("activity.one_band"), [spread], [listing])
-    return Exhibit(say("activity.gist", low=min(values), high=max(values)), [by_band, spread], [listing])
+    return Exhibit(say("activity.caption", low=min(values), high=max(values)), [by_band, spread], [listing])
 
 
 def _sizes(band: ActivityBand) -> str:
     return "–".join(dict.fromkeys(show(size, "count") for size in (band.smallest, band.largest)))
 
 
-def head(facts: Facts, say: Words) -> Exhibit | None:
-    gists = []
+def head(facts: Facts, say: Wording) -> Exhibit | None:
+    captions = []
     by_group: list[Block] = []
     by_item: list[Block] = []
     if facts.groups and (top := facts.groups.head):
@@ -112,16 +114,16 @@ def head(facts: Facts, say: Words) -> Exhibit | None:
         scope = say("axis.gauc", weighting=weighting(facts.groups.weighting, say))
         shares = {"members": top.group_share, "rows": top.row_share, "within_pairs": top.pair_share}
         by_group += _head_charts(column, top.larger_than, (top.head_gauc, top.tail_gauc), scope, shares, say)
-        gists.append(say("head.gist", share=top.group_share, column=column, rows=top.row_share))
+        captions.append(say("head.caption", share=top.group_share, column=column, rows=top.row_share))
     for item in facts.item_heads or ():
         shares = {"members": item.item_share, "rows": item.row_share, "pairs": item.pair_share}
         aucs = (item.head_auc, item.tail_auc)
         by_item += _head_charts(item.column, item.larger_than, aucs, say("head.item_axis"), shares, say)
-        gists.append(say("head.gist", share=item.item_share, column=item.column, rows=item.row_share))
-    if not gists:
+        captions.append(say("head.caption", share=item.item_share, column=item.column, rows=item.row_share))
+    if not captions:
         return None
     blocks = by_group + by_item
-    return Exhibit(gists[0], blocks[:2], blocks[2:], {"head.items": by_item[:2]})
+    return Exhibit(captions[0], blocks[:2], blocks[2:], {"items": by_item[:2]})
 
 
 def _head_charts(
@@ -130,7 +132,7 @@ def _head_charts(
     aucs: tuple[Estimate, Estimate],
     scope: str,
     shares: dict[str, float],
-    say: Words,
+    say: Wording,
 ) -> list[Block]:
     sides = [
         Row(say("head.head"), aucs[0], aside=say("head.larger", n=larger_than)),

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing
 from diagnose.facts.launch import Period, Slice
-from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Row, Series, Style, box, figures, table
+from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Row, Style, Trace, box, figures, table
 from diagnose.render.scale import Axis, auc_axis, band_axis, share_axis
 from diagnose.render.tiles import weighting
-from diagnose.render.words import DASH, Words, show
+from diagnose.wording.catalogue import DASH, Wording, show
 
 CHARTED_SLICES = 10
 
 
-def slices(facts: Facts, say: Words) -> Exhibit | None:
+def slices(facts: Facts, say: Wording) -> Exhibit | None:
     if not (sliced := facts.slices):
         return None
 
@@ -43,19 +43,19 @@ def slices(facts: Facts, say: Words) -> Exhibit | None:
     ]
     note = say("slices.left_out", n=sliced.values_left_out) if sliced.values_left_out else ""
     listing = table(say, "slices.table", "slice rows positives auc_within gap", cells, note)
-    return Exhibit(say("slices.gist", n=len(sliced.all)), [chart], [listing])
+    return Exhibit(say("slices.caption", n=len(sliced.all)), [chart], [listing])
 
 
 def _clearly_below(gap: Estimate | Missing) -> bool:
     return isinstance(gap, Estimate) and gap.high is not None and gap.high < 0
 
 
-def timeline(facts: Facts, say: Words) -> Exhibit | None:
+def timeline(facts: Facts, say: Wording) -> Exhibit | None:
     if not facts.timeline or not (periods := facts.timeline.periods):
         return None
     unit = facts.timeline.unit
     x = band_axis(say(f"unit.{unit}"), [_short_date(period.start, unit) for period in periods])
-    late = Series(say("timeline.late"), "shade", spans=_late_spans(periods))
+    late = Trace(say("timeline.late"), "shade", spans=_late_spans(periods))
     plots: list[Block] = []
     scope = say("axis.gauc", weighting=weighting(facts.groups.weighting, say)) if facts.groups else ""
     for metric, y in (("auc", say("timeline.auc_axis")), ("gauc", scope)):
@@ -78,10 +78,10 @@ def timeline(facts: Facts, say: Words) -> Exhibit | None:
     listing = table(
         say, "timeline.table", "period rows unlabelled positive_rate auc_within gauc median", rows, scope
     )
-    gist = say("timeline.gist", first=rows[0][0], last=rows[-1][0])
+    caption = say("timeline.caption", first=rows[0][0], last=rows[-1][0])
     if facts.timeline.late_periods:
-        gist += " · " + say("timeline.late_gist", n=facts.timeline.late_periods)
-    return Exhibit(gist, plots[:2], [*plots[2:], listing])
+        caption += " · " + say("timeline.late_caption", n=facts.timeline.late_periods)
+    return Exhibit(caption, plots[:2], [*plots[2:], listing])
 
 
 def _short_date(start: str, unit: str) -> str:
@@ -93,17 +93,17 @@ def _late_spans(periods: Sequence[Period]) -> list[tuple[float, float]]:
     return [(run[0] - 0.5, run[-1] + 0.5) for run in runs]
 
 
-def _over_time(periods: Sequence[Period], metric: str, say: Words) -> list[Series]:
+def _over_time(periods: Sequence[Period], metric: str, say: Wording) -> list[Trace]:
     """A late period's figure would look like a drop, so it is not drawn."""
     dots: dict[Style, list[tuple[float, Estimate]]] = {"main": [], "second": []}
     for index, period in enumerate(periods):
         if not period.late and (estimate := getattr(period, metric)):
             weak = metric == "auc" and not period.late and _clearly_below(period.gap)
             dots["second" if weak else "main"].append((index, estimate))
-    return [Series(say(f"timeline.{style}"), style, dots=points) for style, points in dots.items()]
+    return [Trace(say(f"timeline.{style}"), style, dots=points) for style, points in dots.items()]
 
 
-def _scores_over_time(periods: Sequence[Period], x: Axis, say: Words) -> Plot:
+def _scores_over_time(periods: Sequence[Period], x: Axis, say: Wording) -> Plot:
     tops = [(index + side, period.score_p90) for index, period in enumerate(periods) for side in (-0.5, 0.5)]
     bottoms = [
         (index + side, period.score_p10) for index, period in enumerate(periods) for side in (-0.5, 0.5)
@@ -112,13 +112,13 @@ def _scores_over_time(periods: Sequence[Period], x: Axis, say: Words) -> Plot:
         [(i - 0.5, period.score_median), (i + 0.5, period.score_median)] for i, period in enumerate(periods)
     ]
     series = [
-        Series(say("column.median"), lines=[[point for step in medians for point in step]]),
-        Series(say("timeline.spread"), "muted", areas=[tops + bottoms[::-1]]),
+        Trace(say("column.median"), lines=[[point for step in medians for point in step]]),
+        Trace(say("timeline.spread"), "muted", areas=[tops + bottoms[::-1]]),
     ]
     return Plot(say("timeline.scores"), x, Axis(say("scores.raw")), series)
 
 
-def serving(facts: Facts, say: Words) -> Exhibit | None:
+def serving(facts: Facts, say: Wording) -> Exhibit | None:
     if not (served := facts.serving):
         return None
     bars = [
@@ -128,7 +128,7 @@ def serving(facts: Facts, say: Words) -> Exhibit | None:
         say("serving.chart"),
         band_axis(say("serving.x"), [str(index + 1) for index in range(len(bars))]),
         share_axis(say("axis.row_share")),
-        [Series(say("serving.differ", tolerance=served.tolerance), areas=bars)],
+        [Trace(say("serving.differ", tolerance=served.tolerance), areas=bars)],
     )
     auc = served.auc
     details = figures(
@@ -150,5 +150,9 @@ def serving(facts: Facts, say: Words) -> Exhibit | None:
         for index, band in enumerate(served.bands)
     ]
     listing = table(say, "serving.table", "bin score_range differing mean_difference", rows)
-    gist = say("serving.gist", share=served.differing_share)
-    return Exhibit(gist, [chart, details], [listing]) if served.differing_share else Exhibit(gist, [details])
+    caption = say("serving.caption", share=served.differing_share)
+    return (
+        Exhibit(caption, [chart, details], [listing])
+        if served.differing_share
+        else Exhibit(caption, [details])
+    )

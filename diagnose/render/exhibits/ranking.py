@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing
 from diagnose.facts.scores import Pairs, ScoreBin
-from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Point, Row, Series, box, figures, table
+from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Point, Row, Trace, box, figures, table
 from diagnose.render.exhibits.training import loss_plots
 from diagnose.render.scale import Axis, auc_axis, band_axis, close_axis, share_axis
-from diagnose.render.words import Words, show
+from diagnose.wording.catalogue import Wording, show
 
 VISIBLE_TIE = 1e-5  # as a share of the ROC square
 
 
-def roc(facts: Facts, say: Words) -> Exhibit | None:
+def roc(facts: Facts, say: Wording) -> Exhibit | None:
     ranking, ties = facts.ranking, facts.ties
     if not ranking:
         return None
@@ -25,9 +25,9 @@ def roc(facts: Facts, say: Words) -> Exhibit | None:
         if end.tied and (end.fpr - start.fpr) * (end.tpr - start.tpr) > VISIBLE_TIE
     ]
     series = [
-        Series(say("roc.curve", auc=ranking.auc.value), lines=[[(p.fpr, p.tpr) for p in ranking.roc]]),
-        Series(say("roc.open"), "second", areas=open_areas),
-        Series(say("roc.chance"), "guide", lines=[[(0, 0), (1, 1)]]),
+        Trace(say("roc.curve", auc=ranking.auc.value), lines=[[(p.fpr, p.tpr) for p in ranking.roc]]),
+        Trace(say("roc.open"), "second", areas=open_areas),
+        Trace(say("roc.chance"), "guide", lines=[[(0, 0), (1, 1)]]),
     ]
     x, y = share_axis(say("roc.x"), to_whole=True), share_axis(say("roc.y"), to_whole=True)
     details = figures(
@@ -41,8 +41,8 @@ def roc(facts: Facts, say: Words) -> Exhibit | None:
         **_tie_figures(facts),
         **({"error_bound": (ranking.error_bound, "number")} if ranking.error_bound else {}),
     )
-    gist = say("roc.gist", auc=ranking.auc.value, ks=ranking.ks, gini=ranking.gini)
-    return Exhibit(gist, [Plot(say("roc.chart"), x, y, series), details])
+    caption = say("roc.caption", auc=ranking.auc.value, ks=ranking.ks, gini=ranking.gini)
+    return Exhibit(caption, [Plot(say("roc.chart"), x, y, series), details])
 
 
 def _tie_figures(facts: Facts) -> dict[str, tuple[float | Missing, str]]:
@@ -56,22 +56,22 @@ def _tie_figures(facts: Facts) -> dict[str, tuple[float | Missing, str]]:
     }
 
 
-def scores(facts: Facts, say: Words) -> Exhibit | None:
+def scores(facts: Facts, say: Wording) -> Exhibit | None:
     scored, bins, ties = facts.scores, facts.scores.histogram, facts.ties
     if not bins:
         return None
     if facts.ranking:
         series = [
-            Series(say("scores.positives"), areas=[_steps(bins, [one.positive_share for one in bins])]),
-            Series(
+            Trace(say("scores.positives"), areas=[_steps(bins, [one.positive_share for one in bins])]),
+            Trace(
                 say("scores.negatives"), "second", areas=[_steps(bins, [one.negative_share for one in bins])]
             ),
         ]
     else:
-        series = [Series(say("scores.all"), areas=[_steps(bins, [one.share for one in bins])])]
+        series = [Trace(say("scores.all"), areas=[_steps(bins, [one.share for one in bins])])]
     if decision := facts.decision:
         threshold = decision.threshold
-        series.append(Series(say("scores.threshold", threshold=threshold), "guide", upright=threshold))
+        series.append(Trace(say("scores.threshold", threshold=threshold), "guide", upright=threshold))
     title, y = ("scores.by_class", "scores.y_class") if facts.ranking else ("scores.chart", "axis.row_share")
     clipped = scored.lowest < bins[0].low or scored.highest > bins[-1].high
     note = say("scores.tails") if clipped else ""
@@ -85,10 +85,10 @@ def scores(facts: Facts, say: Words) -> Exhibit | None:
         tied_at_lowest=(ties.share_at_lowest if ties else None, "rate"),
         tied_at_highest=(ties.share_at_highest if ties else None, "rate"),
     )
-    gist = say("scores.gist", n=scored.distinct, low=scored.lowest, high=scored.highest)
+    caption = say("scores.caption", n=scored.distinct, low=scored.lowest, high=scored.highest)
     if scored.precision != "full":
-        gist += f" · {scored.precision}"
-    return Exhibit(gist, [chart, details])
+        caption += f" · {scored.precision}"
+    return Exhibit(caption, [chart, details])
 
 
 def _steps(bins: Sequence[ScoreBin], shares: Sequence[float]) -> list[Point]:
@@ -96,7 +96,7 @@ def _steps(bins: Sequence[ScoreBin], shares: Sequence[float]) -> list[Point]:
     return [(bins[0].low, 0), *tops, (bins[-1].high, 0)]
 
 
-def lift(facts: Facts, say: Words) -> Exhibit | None:
+def lift(facts: Facts, say: Wording) -> Exhibit | None:
     if not facts.ranking or not (bands := facts.ranking.lift):
         return None
     rows = [
@@ -110,14 +110,14 @@ def lift(facts: Facts, say: Words) -> Exhibit | None:
         for band in bands
     ]
     bars = [box(index - 0.36, index + 0.36, 0, band.lift) for index, band in enumerate(bands)]
-    series = [Series(say("column.lift"), areas=bars), Series(say("lift.average"), "guide", level=1)]
+    series = [Trace(say("column.lift"), areas=bars), Trace(say("lift.average"), "guide", level=1)]
     x = band_axis(say("lift.x"), [str(index + 1) for index in range(len(bands))])
     chart = Plot(say("lift.chart"), x, Axis(say("lift.y"), floor=0), series)
     listing = table(say, "lift.table", "score_range rows positive_rate lift captured", rows)
-    return Exhibit(say("lift.gist", share=bands[0].share, captured=bands[0].captured), [chart, listing])
+    return Exhibit(say("lift.caption", share=bands[0].share, captured=bands[0].captured), [chart, listing])
 
 
-def pairs(facts: Facts, say: Words) -> Exhibit | None:
+def pairs(facts: Facts, say: Wording) -> Exhibit | None:
     if not (losses := facts.pairs):
         return None
     shares = [
@@ -158,26 +158,26 @@ def pairs(facts: Facts, say: Words) -> Exhibit | None:
     listing = table(say, "pairs.table", "temperature logistic_loss gradient active_pairs", rows)
     curve = _by_temperature(losses, say)
     proofs: dict[str, list[Block]] = {
-        "objective.hinge-saturated": [*loss_plots(facts.training, say), active],
-        "objective.temperature": [curve, listing],
-        "sampling.hard-negatives": [difficulty],
+        "margin": [*loss_plots(facts.training, say), active],
+        "temperature": [curve, listing],
+        "difficulty": [difficulty],
     }
-    gist = say("pairs.gist", wrong=losses.zero_one_loss, gap=losses.median_gap)
-    return Exhibit(gist, [curve, details], [listing, active, difficulty], proofs)
+    caption = say("pairs.caption", wrong=losses.zero_one_loss, gap=losses.median_gap)
+    return Exhibit(caption, [curve, details], [listing, active, difficulty], proofs)
 
 
-def _by_temperature(losses: Pairs, say: Words) -> Plot:
+def _by_temperature(losses: Pairs, say: Wording) -> Plot:
     points = sorted((row.temperature, row.loss) for row in losses.temperatures)
     series = [
-        Series(say("column.logistic_loss"), lines=[points], dots=[(x, Estimate(y)) for x, y in points]),
-        Series(say("pairs.in_use", temperature=losses.temperature), "second", upright=losses.temperature),
-        Series(say("pairs.fitting", gap=losses.median_gap), "guide", upright=losses.median_gap or None),
+        Trace(say("column.logistic_loss"), lines=[points], dots=[(x, Estimate(y)) for x, y in points]),
+        Trace(say("pairs.in_use", temperature=losses.temperature), "second", upright=losses.temperature),
+        Trace(say("pairs.fitting", gap=losses.median_gap), "guide", upright=losses.median_gap or None),
     ]
     x, y = Axis(say("pairs.x"), log=True), Axis(say("curves.log_loss_axis"), log=True)
     return Plot(say("pairs.chart"), x, y, series)
 
 
-def noise(facts: Facts, say: Words) -> Exhibit | None:
+def noise(facts: Facts, say: Wording) -> Exhibit | None:
     ranking, measured = facts.ranking, facts.noise
     if not ranking or not measured:
         return None
@@ -198,5 +198,5 @@ def noise(facts: Facts, say: Words) -> Exhibit | None:
         positives_needed=(measured.positives_needed, "rough"),
         rows_needed=(measured.rows_needed, "rough"),
     )
-    gist = say("noise.gist", half_width=measured.half_width) if measured.half_width else ""
-    return Exhibit(gist, [chart, details], proofs={"noise.wide-interval": [chart, details]})
+    caption = say("noise.caption", half_width=measured.half_width) if measured.half_width else ""
+    return Exhibit(caption, [chart, details], proofs={"rows-needed": [chart, details]})

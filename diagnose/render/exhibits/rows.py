@@ -3,10 +3,10 @@
 from diagnose.facts import Facts
 from diagnose.render.blocks import Block, Exhibit, Intervals, Row, figures
 from diagnose.render.scale import auc_axis, share_axis
-from diagnose.render.words import Words
+from diagnose.wording.catalogue import Wording
 
 
-def data(facts: Facts, say: Words) -> Exhibit:
+def data(facts: Facts, say: Wording) -> Exhibit:
     rows, ranking, ratio = facts.data, facts.ranking, facts.class_ratio
     counts = {
         "nan_scores": rows.nan_scores,
@@ -54,14 +54,14 @@ def data(facts: Facts, say: Words) -> Exhibit:
         odds_ratio=(ratio.odds_ratio if ratio else None, "auc"),
     )
     proofs: dict[str, list[Block]] = {
-        "data.train-overlap": [without, suspect],
-        "scope.class-ratio": [classes],
+        "overlap": [without, suspect],
+        "class-ratio": [classes],
     }
-    gist = say("read.rows_used", used=rows.rows, read=rows.rows_read).rstrip(".。")
-    return Exhibit(gist, [suspect], [without, classes, details], proofs)
+    caption = say("read.rows_used", used=rows.rows, read=rows.rows_read).rstrip(".。")
+    return Exhibit(caption, [suspect], [without, classes, details], proofs)
 
 
-def cold_start(facts: Facts, say: Words) -> Exhibit | None:
+def cold_start(facts: Facts, say: Wording) -> Exhibit | None:
     if not facts.cold_starts:
         return None
     rows = []
@@ -71,4 +71,4 @@ def cold_start(facts: Facts, say: Words) -> Exhibit | None:
         rows.append(Row(say("cold.unseen", column=one.column), one.unseen_auc, "second", unseen))
     chart = Intervals(say("cold.chart"), auc_axis(say("cold.axis")), rows, reference=0.5)
     first = facts.cold_starts[0]
-    return Exhibit(say("cold.gist", share=first.share, column=first.column), [chart])
+    return Exhibit(say("cold.caption", share=first.share, column=first.column), [chart])

@@ -1,33 +1,33 @@
 """Evidence from the logs: the curves, the AUC that the run claimed, and sampled evaluation."""
 
-from diagnose.estimate import Estimate
+from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.training import Curve, Training
-from diagnose.render.blocks import Exhibit, Figures, Intervals, Plot, Row, Series, Style, figures
+from diagnose.render.blocks import Exhibit, Figures, Intervals, Plot, Row, Style, Trace, figures
 from diagnose.render.scale import Axis, auc_axis, close_axis
 from diagnose.render.tiles import only_sampled
-from diagnose.render.words import Words, show
+from diagnose.wording.catalogue import Wording, show
 
 FEW_POINTS = 12  # up to here, each point gets a marker
 SPIKE = 30  # times the loss at either end: beyond this, a linear axis shows only the spike
 
 
-def curves(facts: Facts, say: Words) -> Exhibit | None:
+def curves(facts: Facts, say: Wording) -> Exhibit | None:
     training = facts.training
     plots = loss_plots(training, say)
     if auc := training.val_auc:
         series = [_curve(auc, say("curves.logged_auc"), "main"), *_events(training, auc.axis, say)]
         if facts.ranking:
             saved = facts.ranking.auc.value
-            series.append(Series(say("curves.saved_auc", auc=saved), "second", level=saved))
+            series.append(Trace(say("curves.saved_auc", auc=saved), "second", level=saved))
         plots.append(Plot(say("curves.auc"), _steps(auc.axis, say), Axis("AUC", ceiling=1), series))
     if not plots:
         return None
-    return Exhibit(_curves_gist(training, say), plots, [_progress(training, say), _set_up(facts, say)])
+    return Exhibit(_curves_caption(training, say), plots, [_progress(training, say), _set_up(facts, say)])
 
 
-def loss_plots(training: Training, say: Words) -> list[Plot]:
-    styled: list[tuple[Curve, Series]] = []
+def loss_plots(training: Training, say: Wording) -> list[Plot]:
+    styled: list[tuple[Curve, Trace]] = []
     if training.train_loss:
         styled.append((training.train_loss, _curve(training.train_loss, say("curves.train"), "main")))
     if training.val_loss:
@@ -50,37 +50,35 @@ def _has_spike(losses: list[tuple[float, ...]]) -> bool:
     return max(map(max, losses)) > SPIKE * min(start, end)
 
 
-def _curve(curve: Curve, name: str, style: Style) -> Series:
+def _curve(curve: Curve, name: str, style: Style) -> Trace:
     points = list(zip(curve.steps, curve.values, strict=True))
     dots = [(x, Estimate(y)) for x, y in points] if len(points) <= FEW_POINTS else []
-    return Series(name, style, lines=[points], dots=dots)
+    return Trace(name, style, lines=[points], dots=dots)
 
 
-def _steps(axis: str, say: Words) -> Axis:
+def _steps(axis: str, say: Wording) -> Axis:
     return Axis(say(f"axis.{axis}"), whole=True, floor=0)
 
 
-def _events(training: Training, axis: str, say: Words) -> list[Series]:
+def _events(training: Training, axis: str, say: Wording) -> list[Trace]:
     best, divergence = training.best, training.divergence
     if divergence and divergence.non_finite and divergence.axis == axis:
-        return [
-            Series(say(f"curves.diverged_{axis}", step=divergence.step), "guide", upright=divergence.step)
-        ]
+        return [Trace(say(f"curves.diverged_{axis}", step=divergence.step), "guide", upright=divergence.step)]
     if best and best.axis == axis:
-        return [Series(say(f"curves.best_{axis}", step=best.step), "guide", upright=best.step)]
+        return [Trace(say(f"curves.best_{axis}", step=best.step), "guide", upright=best.step)]
     return []
 
 
-def _curves_gist(training: Training, say: Words) -> str:
+def _curves_caption(training: Training, say: Wording) -> str:
     parts = []
     if loss := training.train_loss:
-        parts.append(say("curves.gist", start=loss.start, end=loss.end))
+        parts.append(say("curves.caption", start=loss.start, end=loss.end))
     if best := training.best:
         parts.append(say(f"curves.best_{best.axis}", step=best.step))
     return " · ".join(parts)
 
 
-def _progress(training: Training, say: Words) -> Figures:
+def _progress(training: Training, say: Wording) -> Figures:
     progress, best = training.progress, training.best
     return figures(
         say,
@@ -94,7 +92,7 @@ def _progress(training: Training, say: Words) -> Figures:
     )
 
 
-def _set_up(facts: Facts, say: Words) -> Figures:
+def _set_up(facts: Facts, say: Wording) -> Figures:
     stated = [
         (name, say.name("config", value) if isinstance(value, str) else show(value, "exact"))
         for name, value in vars(facts.config).items()
@@ -103,7 +101,7 @@ def _set_up(facts: Facts, say: Words) -> Figures:
     return Figures(say("curves.set_up"), stated)
 
 
-def logged(facts: Facts, say: Words) -> Exhibit | None:
+def logged(facts: Facts, say: Wording) -> Exhibit | None:
     claim, ranking = facts.logged_auc, facts.ranking
     if not claim or not ranking:
         return None
@@ -116,10 +114,10 @@ def logged(facts: Facts, say: Words) -> Exhibit | None:
     chart = Intervals(
         say("logged.chart"), close_axis(say("logged.axis"), claim.value), rows, reference=claim.value
     )
-    return Exhibit(say("logged.gist", logged=claim.value, saved=ranking.auc.value), [chart])
+    return Exhibit(say("logged.caption", logged=claim.value, saved=ranking.auc.value), [chart])
 
 
-def sampling(facts: Facts, say: Words) -> Exhibit | None:
+def sampling(facts: Facts, say: Wording) -> Exhibit | None:
     measured, simulated, ranking = facts.sampling.measured, facts.sampling.simulated, facts.ranking
     if not ranking or not (measured or simulated):
         return None
@@ -138,7 +136,7 @@ def sampling(facts: Facts, say: Words) -> Exhibit | None:
         say("sampling.chart"), auc_axis(say("axis.auc")), rows, reference=ranking.auc.value, note=note
     )
     if not measured:
-        return Exhibit(say("sampling.gist_simulated"), [chart])
+        return Exhibit(say("sampling.caption_simulated"), [chart])
     top = facts.groups.top if facts.groups else None
     details = figures(
         say,
@@ -149,5 +147,5 @@ def sampling(facts: Facts, say: Words) -> Exhibit | None:
         full_ndcg=(top.ndcg.value if top else None, "auc"),
         rows=(measured.rows, "count"),
     )
-    gist = say("sampling.gist", sampled=measured.sampled_auc.value, full=ranking.auc.value)
-    return Exhibit(gist, [chart], [details], {} if simulated else {"sampling.auc-gap": [chart, details]})
+    caption = say("sampling.caption", sampled=measured.sampled_auc.value, full=ranking.auc.value)
+    return Exhibit(caption, [chart], [details], {} if simulated else {"gap": [chart, details]})

@@ -1,0 +1,1 @@
+"""The command: its flags, its jobs and what it prints while it works."""

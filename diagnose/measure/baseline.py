@@ -1,0 +1,65 @@
+"""Check that the baseline is another model, read rightly, on the same thing as the run."""
+
+from typing import Any
+
+from diagnose.datatypes.errors import InputError
+from diagnose.datatypes.run import Run
+from diagnose.datatypes.table import BASELINE, VALIDATION
+from diagnose.engine.views import View
+from diagnose.measure.context import Context
+from diagnose.stats.auc import auc_sums
+
+# A baseline whose AUC is clearly under this ranks no better than chance, so any model would beat it.
+CHANCE = 0.55
+
+
+def require_another_model(context: Context, baseline: Run[Any]) -> None:
+    join, counts, rivals = context.joins.baseline, context.table_counts, context.run.rival_scores
+    name = f"{context.tables[VALIDATION].name} and the baseline's {context.tables[BASELINE].name}"
+    if join and not join.matched.differing:
+        if rivals:
+            raise InputError(
+                f"{name}: {context.run.column('score')!r} holds the baseline's own scores. Name this model's "
+                f"column with --score, such as {rivals[0]!r}."
+            )
+        if join.matched.scored == counts[VALIDATION].scored == counts[BASELINE].scored:
+            raise InputError(f"{name}: every score is the same, so this is one model. Check both paths.")
+    sample, baseline_sample = (
+        next((one for one in run.samples if one.table == "validation" and one.name), None)
+        for run in (context.run, baseline)
+    )
+    is_compared = not join and context.auc and counts[BASELINE].has_both_classes
+    if is_compared and sample and baseline_sample and sample.kind != baseline_sample.kind:
+        raise InputError(
+            f"{name}: the run is measured on {sample.name!r} and the baseline on {baseline_sample.name!r}, "
+            "and they share no rows. Score both models on one sample or, to compare these all the same, give "
+            "--baseline the path of its file."
+        )
+
+
+def require_sound_order(context: Context, current: View, baseline: View) -> None:
+    """The baseline must pass the checks on its scores that the run's own rules make."""
+    assert context.baseline is not None
+    name = (
+        f"The baseline's {context.baseline.column('score') or 'score'!r} in {context.tables[BASELINE].name}"
+    )
+    order, current_order = context.engine.order(baseline), context.engine.order(current)
+    if "score" not in context.baseline.options.columns and order.distinct() <= 2 < current_order.distinct():
+        raise InputError(
+            f"{name} holds a predicted class, which any score would beat. Save its scores or, if it has "
+            "none, name this column as `score` in the baseline's diagnose.toml."
+        )
+    if order.histogram.auc > CHANCE or current_order.histogram.auc <= max(order.histogram.auc, 0.5):
+        return
+    auc = context.engine.sum(auc_sums, baseline).estimate()
+    if auc and (auc.high or auc.value) < 0.5:
+        other = "higher" if context.baseline_scale and context.baseline_scale.negated else "lower"
+        raise InputError(
+            f"{name} runs backwards: its AUC reads {auc.value:.3f}. If a {other} score means "
+            f"positive there, add --baseline-direction {other}."
+        )
+    if auc and auc.high and auc.high < CHANCE:
+        raise InputError(
+            f"{name} ranks at chance (AUC {auc.value:.3f}), so any model would beat it. Check that its "
+            "scores belong to its rows, or leave the baseline out."
+        )

@@ -1,0 +1,1 @@
+"""Fills in the sentences of `reports/` and writes numbers, in either language."""
