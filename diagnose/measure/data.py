@@ -19,9 +19,10 @@ from diagnose.datatypes.table import (
 )
 from diagnose.engine.views import Above
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.rows import ClassRatio, ColdStart, Data, Overlap, RowCount
-from diagnose.measure.context import TOO_FEW, Context, or_missing
-from diagnose.measure.joins import IN_TRAINING, seen_field
+from diagnose.facts.rows import ClassRatio, ColdStart, Data, RowCount
+from diagnose.measure.context import Context, or_missing
+from diagnose.measure.joins import seen_field
+from diagnose.measure.overlap import measure_overlap
 from diagnose.measure.segments import auc_gap, segment_aucs
 from diagnose.stats import uncertainty
 from diagnose.stats.uncertainty import Variance
@@ -48,7 +49,7 @@ def measure_data(context: Context) -> Data:
         nan_negatives=_of_class(row_counts.nan_negatives, row_counts.negatives),
         first_nan_row=int(np.isnan(table[SCORE]).argmax()) + 1 if table else 0,
         duplicates=_duplicates(context),
-        overlap=_overlap(context),
+        overlap=measure_overlap(context),
         before_training_end=_before_training_end(context),
     )
 
@@ -65,45 +66,6 @@ def _duplicates(context: Context) -> RowCount | Missing:
     if distinct < rows:
         rows, distinct = context.count_distinct([ROW_ID, LABEL, SCORE])
     return RowCount(rows - distinct, (rows - distinct) / context.row_counts.read)
-
-
-def _count_overlap(table: Table) -> int:
-    return int(np.count_nonzero(table[IN_TRAINING] & table.usable(labelled=False)))
-
-
-def _overlap(context: Context) -> Overlap | Missing:
-    if TRAINING not in context.table_counts:
-        return NO_TRAINING_ROWS
-    keys, row_counts = context.joins.overlap_keys, context.row_counts
-    if not keys:
-        return Missing(Reason.NO_SHARED_FEATURES)
-    rows = context.scan(_count_overlap)
-    chance = 0.0
-    auc: float | Missing = Missing(Reason.NO_LABELS)
-    if rows:
-        chance = _chance_overlap(context, keys)
-    if context.auc:
-        clean = segment_aucs(context, Above(IN_TRAINING), [0])[0] if rows else context.auc
-        auc = TOO_FEW if clean.value is None else clean.value
-    return Overlap(rows, rows / row_counts.scored, chance, len(keys), auc)
-
-
-def _chance_overlap(context: Context, keys: tuple[Field, ...]) -> float:
-    """Rows that equal each other by chance would equal training rows about as often.
-
-    A repeated row keeps its label, and a chance twin often does not; that tells the two apart.
-    """
-    row_counts, features = context.row_counts, [key for key in keys if key != LABEL]
-    rows, distinct = context.count_distinct([LABEL, *features])
-    twins = float(rows - distinct)
-    if twins and row_counts.has_both_classes:
-        labelled, unlabelled = (
-            context.count_distinct(key_list)[1] for key_list in ([*features, LABEL], features)
-        )
-        across_labels = labelled - unlabelled
-        disagreeing = 2 * row_counts.positives * row_counts.negatives / row_counts.labelled**2
-        twins = min(twins, 2 * across_labels / disagreeing) if distinct > rows / 2 else twins
-    return min(1.0, 2 * twins / rows * max(context.table_counts[TRAINING].read / rows, 1))
 
 
 def _count_before(table: Table, time: int) -> tuple[int, int]:
