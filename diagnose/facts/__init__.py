@@ -10,11 +10,13 @@ from dataclasses import dataclass
 
 from diagnose.datatypes.log import ConfigValue
 from diagnose.facts.base import Missing
+from diagnose.facts.comparison import Comparison
 from diagnose.facts.groups import Grouping, ItemHead
-from diagnose.facts.launch import Comparison, Decision, LostRows, Serving, Shift, Slicing, Timeline
+from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
 from diagnose.facts.samples import Samples
 from diagnose.facts.scores import Calibration, Correction, Noise, Pairs, Ranking, Scores, Ties
+from diagnose.facts.segments import Slicing
 from diagnose.facts.training import ConfigFacts, LoggedAuc, LoggedMetric, Sampling, Training
 
 

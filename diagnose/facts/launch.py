@@ -1,60 +1,12 @@
-"""Facts for the launch review: against the baseline, in serving, by slice and over time."""
+"""Facts for the launch review: score shift, decisions, serving and time."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
+from diagnose.facts.comparison import Change
 from diagnose.facts.rows import RowCount
-
-ComparisonOutcome = Literal["better", "worse", "same", "unclear"]
-
-
-@dataclass(frozen=True)
-class Change:
-    baseline: float
-    current: float
-    change: Estimate  # current minus baseline
-
-
-@dataclass(frozen=True)
-class GainSplit:
-    """within + between = the change in AUC, exactly."""
-
-    within_share: float  # of pairs
-    within: float
-    between: float
-
-
-@dataclass(frozen=True)
-class SliceChange:
-    column: str
-    value: str
-    share: float
-    auc: Change
-
-
-@dataclass(frozen=True)
-class Comparison:
-    pairing: Literal["id", "order", "unpaired"]
-    rows: int  # of this run that were compared
-    row_share: float
-    baseline_rows: int  # all of its usable rows
-    auc: Change
-    auc_on_all_rows: Change | Missing  # unpaired, where each model also has rows that the other lacks
-    auc_by_row: Change | Missing  # as in `Ranking`
-    gauc: Change | Missing  # in the headline weighting
-    ndcg: Change | Missing  # at `groups.top.k`
-    ks: Change
-    ece: Change | Missing
-    calibration_ratio: Change | Missing
-    rela_impr: float | Missing
-    split: GainSplit | Missing
-    head_gauc: Change | Missing
-    tail_gauc: Change | Missing
-    slices: tuple[SliceChange, ...]  # the largest loss first
-    rows_needed: int | Missing  # for an interval as narrow as the change seen, or 0.001 if that is more
-    outcome: ComparisonOutcome  # by GAUC where that has an interval, else by AUC
 
 
 @dataclass(frozen=True)
@@ -124,25 +76,6 @@ class Serving:
     auc: Change | Missing  # `baseline` is offline, `current` is served
     bands: tuple[ServingBand, ...]
     worst_band: ServingBand
-
-
-@dataclass(frozen=True)
-class Slice:
-    column: str
-    value: str
-    rows: int
-    share: float
-    positives: int
-    auc: Estimate | Missing
-    # Its AUC minus the mean AUC of the column's other values. The interval allows for the number of slices.
-    gap: Estimate | Missing
-
-
-@dataclass(frozen=True)
-class Slicing:
-    all: tuple[Slice, ...]  # by column, then largest first; at most 50 values a column
-    compared: tuple[Slice, ...]  # those whose gap has an interval, weakest first
-    values_left_out: int
 
 
 @dataclass(frozen=True)

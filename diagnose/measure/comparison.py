@@ -13,7 +13,7 @@ from diagnose.datatypes.table import (
 )
 from diagnose.engine.views import Values, View
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.launch import Change, Comparison, ComparisonOutcome, GainSplit, SliceChange
+from diagnose.facts.comparison import Change, Comparison, ComparisonOutcome, GainSplit, SliceChange
 from diagnose.measure.baseline import require_sound_order
 from diagnose.measure.calibration import no_probabilities
 from diagnose.measure.context import HAS_INTERVAL, NO_MIXED_GROUPS, TOO_FEW, Context

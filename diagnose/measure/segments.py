@@ -10,7 +10,7 @@ from diagnose.engine.base import rows_field
 from diagnose.engine.views import Above, Splitter
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import ItemHead
-from diagnose.facts.launch import Slice, Slicing
+from diagnose.facts.segments import Slice, Slicing
 from diagnose.measure.context import TOO_FEW, Context, or_missing
 from diagnose.stats import uncertainty
 from diagnose.stats.auc import AucSums, auc_sums

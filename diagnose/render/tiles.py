@@ -8,8 +8,8 @@ from typing import Literal
 from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
+from diagnose.facts.comparison import Change
 from diagnose.facts.groups import Grouping
-from diagnose.facts.launch import Change
 from diagnose.judge.outcome import Finding
 from diagnose.wording.catalogue import DASH, Wording, is_exact, show, with_interval
 

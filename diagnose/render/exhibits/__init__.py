@@ -7,11 +7,13 @@ from diagnose.render.blocks import Exhibit
 from diagnose.render.exhibits import (
     baseline,
     calibration,
+    comparison,
     groups,
     monitoring,
     ranking,
     rows,
     samples,
+    segments,
     training,
 )
 from diagnose.wording.catalogue import Wording
@@ -19,7 +21,7 @@ from diagnose.wording.catalogue import Wording
 # In the report's order. Each has a title under [exhibit], which makes it a rule's `evidence`.
 BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "samples": samples.samples,
-    "comparison": baseline.comparison,
+    "comparison": comparison.comparison,
     "lost-rows": samples.lost_rows,
     "shift": baseline.shift,
     "decision": baseline.decision,
@@ -35,7 +37,7 @@ BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "logged": training.logged,
     "pairs": ranking.pairs,
     "noise": ranking.noise,
-    "slices": monitoring.slices,
+    "slices": segments.slices,
     "timeline": monitoring.timeline,
     "serving": monitoring.serving,
     "cold-start": rows.cold_start,

@@ -1,0 +1,56 @@
+"""Facts about this run against its baseline."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from diagnose.datatypes.estimate import Estimate
+from diagnose.facts.base import Missing
+
+ComparisonOutcome = Literal["better", "worse", "same", "unclear"]
+
+
+@dataclass(frozen=True)
+class Change:
+    baseline: float
+    current: float
+    change: Estimate  # current minus baseline
+
+
+@dataclass(frozen=True)
+class GainSplit:
+    """within + between = the change in AUC, exactly."""
+
+    within_share: float  # of pairs
+    within: float
+    between: float
+
+
+@dataclass(frozen=True)
+class SliceChange:
+    column: str
+    value: str
+    share: float
+    auc: Change
+
+
+@dataclass(frozen=True)
+class Comparison:
+    pairing: Literal["id", "order", "unpaired"]
+    rows: int  # of this run that were compared
+    row_share: float
+    baseline_rows: int  # all of its usable rows
+    auc: Change
+    auc_on_all_rows: Change | Missing  # unpaired, where each model also has rows that the other lacks
+    auc_by_row: Change | Missing  # as in `Ranking`
+    gauc: Change | Missing  # in the headline weighting
+    ndcg: Change | Missing  # at `groups.top.k`
+    ks: Change
+    ece: Change | Missing
+    calibration_ratio: Change | Missing
+    rela_impr: float | Missing
+    split: GainSplit | Missing
+    head_gauc: Change | Missing
+    tail_gauc: Change | Missing
+    slices: tuple[SliceChange, ...]  # the largest loss first
+    rows_needed: int | Missing  # for an interval as narrow as the change seen, or 0.001 if that is more
+    outcome: ComparisonOutcome  # by GAUC where that has an interval, else by AUC
