@@ -4,13 +4,20 @@ RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 SPARK := .venv/.spark
 
-.PHONY: demo test lint spark accuracy speed rules screenshot clean
+.PHONY: demo test oldest-numpy lint spark accuracy speed rules screenshot clean
 
 demo: $(RUNTIME)
 	$(BIN)/diagnose --demo
 
 test: $(DEV)
 	$(BIN)/pytest
+
+# RecBole and FuxiCTR hold NumPy at 1.26, whose rules for mixing types differ.
+oldest-numpy: | $(BIN)/python
+	$(PYTHON) -m venv --without-pip .venv/oldest-numpy
+	$(BIN)/python -m pip --python .venv/oldest-numpy/bin/python install --quiet --no-compile \
+		'numpy==1.26.*' pytest scikit-learn markdown-it-py --editable .
+	.venv/oldest-numpy/bin/python -m pytest -q diagnose/metrics tests/measure/test_invariants.py tests/command/test_api.py
 
 lint: $(DEV)
 	$(BIN)/ruff check .

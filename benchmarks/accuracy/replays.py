@@ -17,7 +17,7 @@ def _thresholds(draft: Draft) -> float:
     """The trapezoid rule over 200 even cut-offs, of which the outer two lie just outside 0 and 1."""
     cutoffs = np.linspace(0, 1, 200) + np.r_[-1e-7, np.zeros(198), 1e-7]
     fpr, tpr = ((draft.scores[draft.labels == side, None] > cutoffs).mean(axis=0) for side in (0, 1))
-    return float(-np.trapezoid(tpr, fpr))
+    return float(-np.diff(fpr) @ (tpr[:-1] + tpr[1:]) / 2)
 
 
 def _batch_mean(draft: Draft) -> float:

@@ -70,7 +70,8 @@ class Outline:
         steps = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         rates = np.clip(fpr[:-1][tied, None] + np.diff(fpr)[tied, None] * steps, 1e-15, 1 - 1e-15)
         curve = _normal_share(intercept + slope * _probit(rates))
-        bulges = np.trapezoid(curve, rates) - (curve[:, 0] + curve[:, -1]) / 2 * np.diff(fpr)[tied]
+        areas = (np.diff(rates) * (curve[:, :-1] + curve[:, 1:])).sum(axis=1) / 2
+        bulges = areas - (curve[:, 0] + curve[:, -1]) / 2 * np.diff(fpr)[tied]
         open_area = dot(np.diff(fpr)[tied], np.diff(tpr)[tied]) / 2
         return min(max(float(bulges.sum()), 0.0), open_area)
 
