@@ -11,8 +11,9 @@ from diagnose.judge.evaluate import Lookup, Scope, Undecided, attempt, decide
 from diagnose.judge.outcome import Finding, Status
 from diagnose.judge.rule import Rule
 from diagnose.judge.syntax import parse_expression
-from diagnose.wording.catalogue import LONGEST_TEXT, clip, wording
+from diagnose.wording.catalogue import LONGEST_TEXT, Wording, clip, wording
 
+SMALLEST_COST = 0.0005  # less would print as 0.000
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。？！])")
 
 
@@ -45,6 +46,7 @@ def apply_rule(rule: Rule, facts: Facts, lang: Language) -> Finding:
             return finding("inconclusive", check, message, why=text("why"), fix=text("fix"), brief=brief)
         case raised:
             fix = say.sentences(text("next_step"), text("fix"))
+            blame = _known(rule, "blame", rule.blame, scope)
             return finding(
                 "waived" if rule.waiver else rule.severity or raised,
                 text("title"),
@@ -58,8 +60,15 @@ def apply_rule(rule: Rule, facts: Facts, lang: Language) -> Finding:
                 tiles=tuple(
                     name for name, holds in _known(rule, "tiles", rule.tiles, scope).items() if holds
                 ),
-                **_known(rule, "blame", rule.blame, scope),
+                worth=_worth(blame.get("cost", 0.0), say),
+                **blame,
             )
+
+
+def _worth(cost: float, say: Wording) -> str:
+    if abs(cost) < SMALLEST_COST:
+        return ""
+    return say("judge.worth" if cost > 0 else "judge.overstated", cost=abs(cost))
 
 
 def first_sentence(text: str) -> str:

@@ -31,7 +31,8 @@ class Finding:
     tag: str = ""  # what it says of them, in a word or two
     columns: tuple[str, ...] = ()  # that it blames, the likeliest first
     where: tuple[Condition, ...] = ()
-    cost: float | None = None  # an estimate of the AUC that a fix is worth
+    cost: float | None = None  # an estimate of the AUC that a fix would add; negative if AUC is overstated
+    worth: str = ""  # the cost in a sentence; empty if it is unknown or too small to print
     missing: Reason | None = None
     explained_by: str | None = None  # the raised rule, itself unexplained, that this is a symptom of
     waiver: str | None = None  # the policy's reason
@@ -59,6 +60,7 @@ class PolicySummary:
 class Outcome:
     verdict: Verdict
     primary_cause: str | None
+    causes: tuple[str, ...]  # the raised rules that nothing explains, the primary one first
     findings: tuple[Finding, ...]  # one for every rule, in checklist order
     items: tuple[Item, ...]  # every topic, in checklist order
     checked: tuple[str, ...]  # of the six failures

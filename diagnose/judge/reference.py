@@ -28,9 +28,10 @@ raised only by an effect that is both past its limit and clear.
 | `not_applicable` | The question does not arise, as for a loss that the run does not use |
 
 **Primary cause.** A raised rule explains the symptoms that it lists, and their symptoms in turn. Symptoms
-keep their status and count for the verdict. Of the findings that nothing explains, the primary cause is the
-first failure, else the first warning that explains a failure, else the first warning. A waived finding
-explains nothing.
+keep their status and count for the verdict. Of the findings that nothing explains, failures come first, then
+warnings that explain a failure, then other warnings. Among equals, those with an estimated cost in AUC are
+ordered by its size, and the others keep their place in the checklist. The first is the primary cause.
+A waived finding explains nothing.
 
 **Checked topics.** A topic counts as checked when any of its rules is raised, or when one that is not marked
 *supporting* passes.

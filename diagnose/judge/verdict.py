@@ -35,13 +35,14 @@ def judge(facts: Facts, policy: Policy, *, lang: Language = "en", fail_on: FailO
     items = [_item(topic, group, policy) for topic, group in by_topic.items()]
     checked = {item.topic for item in items if item.checked}
     unmet = tuple(finding.rule for finding in findings if _is_unmet(finding, policy, checked))
-    primary, cause_of = _causes(findings, policy.rules)
+    causes, cause_of = _causes(findings, policy.rules)
     verdict = _verdict({finding.status for finding in findings}, bool(unmet), bool(checked))
     fail_on = fail_on or policy.fail_on
     required = {*policy.required.rules, *policy.required.matched, *unmet}
     return Outcome(
         verdict=verdict,
-        primary_cause=primary,
+        primary_cause=next(iter(causes), None),
+        causes=tuple(causes),
         findings=tuple(
             replace(finding, explained_by=cause_of.get(finding.rule), required=finding.rule in required)
             for finding in findings
@@ -118,8 +119,8 @@ def _is_unmet(finding: Finding, policy: Policy, checked: set[str]) -> bool:
     return False
 
 
-def _causes(findings: Sequence[Finding], rules: Mapping[str, Rule]) -> tuple[str | None, dict[str, str]]:
-    """The primary cause, and the root cause of each symptom. A waived finding explains nothing."""
+def _causes(findings: Sequence[Finding], rules: Mapping[str, Rule]) -> tuple[list[str], dict[str, str]]:
+    """List the root causes in order, and give each symptom's. A waived finding explains nothing."""
     raised = {finding.rule: finding.status for finding in findings if finding.status in RAISED}
 
     def symptoms(cause: str) -> set[str]:
@@ -127,11 +128,19 @@ def _causes(findings: Sequence[Finding], rules: Mapping[str, Rule]) -> tuple[str
         return direct.union(*map(symptoms, direct))
 
     def rank(cause: str) -> tuple[bool, bool]:
-        # Among warnings, one that explains a failure is why the run failed. Ties keep checklist order.
+        # Among warnings, one that explains a failure is why the run failed.
         return raised[cause] != "fail", all(raised[rule] != "fail" for rule in {cause} | symptoms(cause))
 
     explained = set[str]().union(*map(symptoms, raised))
     roots = [rule for rule in raised if rule not in explained]
     # A symptom of two causes goes to the later one: the checklist runs from general to specific.
     cause_of = {symptom: root for root in roots for symptom in symptoms(root)}
-    return min(roots, key=rank, default=None), cause_of
+    costs = {finding.rule: abs(finding.cost) for finding in findings if finding.cost is not None}
+    equally_severe = (list(group) for _, group in groupby(sorted(roots, key=rank), rank))
+    return [cause for group in equally_severe for cause in _costliest_first(group, costs)], cause_of
+
+
+def _costliest_first(causes: Sequence[str], costs: Mapping[str, float]) -> list[str]:
+    """An unknown cost is not a small one, so a cause that has none keeps its place in the checklist."""
+    costed = iter(sorted((cause for cause in causes if cause in costs), key=lambda cause: -costs[cause]))
+    return [next(costed) if cause in costs else cause for cause in causes]

@@ -31,7 +31,7 @@ def opening(result: Result, wanted: list[MissingInput], say: Wording) -> Opening
         return Opening(title, lead, first.fix or first.message, "wants" if first.missing and wanted else "")
     if outcome.primary_cause:
         primary = by_rule[outcome.primary_cause]
-        lead = clip(primary.headline, LONGEST_LEAD)
+        lead = say.sentences(clip(primary.headline, LONGEST_LEAD), primary.worth)
         return Opening(primary.title, lead, primary.next_step, "findings")
     if not result.facts.ranking:
         return Opening(say("opening.no_labels"), say("opening.no_labels_lead"), say("opening.add_labels"))

@@ -86,8 +86,8 @@ def summarise(result: Result, say: Wording) -> Summary:
 
 def _causes(result: Result) -> list[Cause]:
     raised = [finding for finding in result.outcome.findings if finding.status in RAISED]
-    roots = [finding for finding in raised if not finding.explained_by]
-    roots.sort(key=lambda finding: (finding.rule != result.outcome.primary_cause, finding.status != "fail"))
+    by_rule = {finding.rule: finding for finding in raised}
+    roots = [by_rule[rule] for rule in result.outcome.causes]
     return [
         Cause(root, [finding for finding in raised if finding.explained_by == root.rule]) for root in roots
     ]

@@ -157,7 +157,10 @@ def _findings(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
 
     for cause in summary.causes:
         finding = cause.finding  # the primary cause's headline is above
-        yield entry(finding, finding.message if cause is summary.causes[0] else finding.headline)
+        is_primary = cause is summary.causes[0]
+        yield entry(
+            finding, finding.message if is_primary else say.sentences(finding.headline, finding.worth)
+        )
         yield from (entry(symptom, symptom.headline, "  ") for symptom in cause.symptoms)
     yield from (entry(finding, say("finding.unmet", why=finding.message)) for finding in summary.unmet)
     yield from (entry(finding, say("finding.waived", reason=finding.waiver)) for finding in summary.waived)

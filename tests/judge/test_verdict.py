@@ -1,14 +1,21 @@
 """The verdict, the primary cause and the state of each topic."""
 
 from dataclasses import fields
+from functools import partial
 
 import pytest
 
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import ConfigFacts, Training
+from diagnose.judge import judge, load_policy
+from diagnose.judge.examples import example_facts
 from diagnose.judge.outcome import SIX_FAILURES, TOPICS
-from tests.judge.support import finding, item, outcome_of, policy_of, raising
+from diagnose.judge.result import Result
+from diagnose.render.markdown import to_markdown
+from diagnose.render.page import to_html
+from diagnose.render.terminal import to_terminal
+from tests.judge.support import finding, item, outcome_of, policy_of, policy_with, raising, rule_file
 
 
 def without(reason, record=Facts, prefix="", but=()):
@@ -117,3 +124,24 @@ def test_waived_cause_does_not_hide_its_symptom(tmp_path):
 def test_gate(rule, passes_under):
     levels = ("warn", "fail", "never")
     assert {level for level in levels if outcome_of(raising(rule), fail_on=level).gate_passes} == passes_under
+
+
+@pytest.mark.parametrize(
+    ("costs", "order"),
+    [((0.01, 0.03), "ba"), ((0.01, -0.03), "ba"), ((None, 0.03), "ab"), ((0.01, None, 0.03), "cba")],
+)
+def test_of_equally_severe_causes_the_costlier_leads(tmp_path, costs, order):
+    rules = [
+        rule_file(rule_id=f"team.{name}", more=f"[blame]\ncost = '{cost}'" if cost else "")
+        for name, cost in zip("abc", costs, strict=False)
+    ]
+    policy = policy_with(tmp_path, *rules)
+    assert outcome_of(policy=policy).causes == tuple(f"team.{name}" for name in order)
+    assert outcome_of(raising("launch.score-shift"), policy).primary_cause == "launch.score-shift"
+
+
+@pytest.mark.parametrize("output", [to_html, to_markdown, partial(to_terminal, colour=False, width=110)])
+def test_every_output_says_what_a_fix_is_worth(output):
+    facts = example_facts(raising("ties.coarse-scores"))
+    text = output(Result("run", facts, judge(facts, load_policy(None))))
+    assert "A fix is worth an estimated 0.014 AUC." in " ".join(text.split())
