@@ -55,6 +55,15 @@ class Engine(Protocol):
     ) -> list[Sums]:
         """Give `sum` for each segment, or those with these codes, from one pass over the rows."""
 
+    def sum_across(
+        self,
+        part_of: Callable[..., Item],
+        sums_of: Callable[[list[Item]], Sums],
+        splitter: Splitter,
+        *views: View,
+    ) -> Sums:
+        """Add up sums that need every segment of a shard at once. `part_of` first digests each one."""
+
     def order(self, view: View) -> Order: ...
 
     def quantiles_by(self, levels: Sequence[float], splitter: Splitter, view: View) -> list[Floats]:

@@ -54,6 +54,15 @@ class LocalEngine:
         self._shard.split(views[0], splitter)  # on every core, which no single segment has
         return threads.parallel_map(of_segment, range(splitter.count) if codes is None else codes)
 
+    def sum_across(
+        self,
+        part_of: Callable[..., Item],
+        sums_of: Callable[[list[Item]], Sums],
+        splitter: Splitter,
+        *views: View,
+    ) -> Sums:
+        return sums_of(self.sum_by(part_of, splitter, *views))
+
     def order(self, view: View) -> Order:
         return self._shard.rows(view).order
 

@@ -13,6 +13,8 @@ from diagnose.facts.groups import ItemHead
 from diagnose.facts.segments import Slice, Slicing
 from diagnose.measure.context import TOO_FEW, Context, or_missing
 from diagnose.stats import uncertainty
+from diagnose.stats.across import auc_part, variance_of_sum, with_covariances
+from diagnose.stats.arrays import Floats
 from diagnose.stats.auc import AucSums, auc_sums
 from diagnose.stats.gauc import head_cutoff
 
@@ -40,7 +42,7 @@ def comparable(segment: AucSums) -> bool:
 
 
 def gaps_to_the_rest(
-    segments: Sequence[AucSums], tests: int, apart: Collection[int] = ()
+    segments: Sequence[AucSums], tests: int, apart: Collection[int] = (), covariances: Floats | None = None
 ) -> list[Estimate | Missing]:
     """Each segment against the mean of the others' own AUCs, with Bonferroni's allowance for `tests`.
 
@@ -48,7 +50,7 @@ def gaps_to_the_rest(
     that are set `apart` are no part of any rest.
     """
     known = {i: s for i, s in enumerate(segments) if s.variance.se is not None and i not in apart}
-    weighted = {i: segment.variance.scaled(segment.weight) for i, segment in known.items()}
+    variances = [segment.variance for segment in segments]
 
     def gap(index: int) -> Estimate | Missing:
         segment, others = segments[index], [i for i in known if i != index]
@@ -56,8 +58,8 @@ def gaps_to_the_rest(
             return TOO_FEW
         weight = sum(known[i].weight for i in others)
         rest = sum(known[i].weight * (known[i].value or 0) for i in others) / weight
-        rest_variance = uncertainty.independent([weighted[i] for i in others]).scaled(1 / weight)
-        variance = uncertainty.independent([segment.variance, rest_variance])
+        factors = {index: 1.0} | {i: -known[i].weight / weight for i in others}
+        variance = variance_of_sum(factors, variances, covariances)
         return uncertainty.symmetric((segment.value or 0) - rest, variance, uncertainty.ALPHA / max(tests, 1))
 
     return [gap(index) for index in range(len(segments))]
@@ -76,8 +78,11 @@ def measure_slices(context: Context) -> Slicing | Missing:
     if not splitters:
         return Missing(Reason.NO_SLICES)
     # The last segment pools the values that are not listed. It counts as part of the rest, and is not shown.
-    columns = context.engine.parallel_map(lambda splitter: segment_aucs(context, splitter), splitters)
-    tests = sum(comparable(segment) for segments in columns for segment in segments[:-1])
+    columns = context.engine.parallel_map(
+        lambda splitter: context.engine.sum_across(auc_part, with_covariances, splitter, context.view),
+        splitters,
+    )
+    tests = sum(comparable(segment) for segments, _ in columns for segment in segments[:-1])
     slices = [
         Slice(
             column=splitter.column.name,
@@ -88,9 +93,12 @@ def measure_slices(context: Context) -> Slicing | Missing:
             auc=or_missing(segment.estimate()),
             gap=gap,
         )
-        for splitter, segments in zip(splitters, columns, strict=True)
+        for splitter, (segments, covariances) in zip(splitters, columns, strict=True)
         for value, segment, gap in zip(
-            splitter.values, segments, gaps_to_the_rest(segments, tests), strict=False
+            splitter.values,
+            segments,
+            gaps_to_the_rest(segments, tests, covariances=covariances),
+            strict=False,
         )
     ]
     compared = sorted((part for part in slices if part.gap), key=lambda part: gap_value(part.gap))

@@ -36,7 +36,8 @@ class SparkEngine:
         return sums
 
     def sum(self, sums_of: Callable[..., Sums], *views: View) -> Sums:
-        return self._sums(sums_of, views, [None], lambda view: [self._grid(view)])[0]
+        sums: Sums = self._ask(sums_of, views, [None], lambda view: [self._grid(view)])[0]
+        return sums
 
     def sum_by(
         self,
@@ -46,7 +47,20 @@ class SparkEngine:
         codes: Sequence[int] | None = None,
     ) -> list[Sums]:
         segments = [(splitter, code) for code in (range(splitter.count) if codes is None else codes)]
-        return self._sums(sums_of, views, segments, lambda view: self._grids(view, segments, False))
+        return list(self._ask(sums_of, views, segments, lambda view: self._grids(view, segments, False)))
+
+    def sum_across(
+        self,
+        part_of: Callable[..., Item],
+        sums_of: Callable[[list[Item]], Sums],
+        splitter: Splitter,
+        *views: View,
+    ) -> Sums:
+        segments = [(splitter, code) for code in range(splitter.count)]
+        sums: Sums = self._ask(
+            part_of, views, segments, lambda view: self._grids(view, segments, False), sums_of
+        )
+        return sums
 
     def order(self, view: View) -> Order:
         return self._grid(view).order
@@ -55,20 +69,23 @@ class SparkEngine:
         grids = self._grids(view, [(splitter, code) for code in range(splitter.count)], True)
         return [grid.order.quantiles(levels) for grid in grids]
 
-    def _sums(
+    def _ask(
         self,
-        sums_of: Callable[..., Sums],
+        sums_of: Callable[..., Any],
         views: Sequence[View],
         segments: Sequence[Segment | None],
         grids_of: Callable[[View], list[Grid]],
-    ) -> list[Sums]:
+        join: Callable[[list[Any]], Any] = list,
+    ) -> Any:
         sent = {
             (view, segment): grid.histogram
             for view, grids in zip(views, self.parallel_map(grids_of, views), strict=True)
             for segment, grid in zip(segments, grids, strict=True)
         }
         jobs = [(sums_of, segment) for segment in segments]
-        return list(self._passes.ask(self._shards(views[0]), Question(partial(_of_rows, jobs, views), sent)))
+        return self._passes.ask(
+            self._shards(views[0]), Question(partial(_of_rows, jobs, views, join=join), sent)
+        )
 
     def _grid(self, view: View) -> Grid:
         return self._passes.shared(replace(view, group=None), lambda: self._grids(view, [None], True)[0])
@@ -108,5 +125,7 @@ def _of_table(sums_of: Callable[[Table], Sums], table: TableKey, shard: Shard) -
     return sums_of(shard.tables[table])
 
 
-def _of_rows(jobs: Sequence[Job], views: Sequence[View], shard: Shard) -> list[Any]:
-    return [sums_of(*(shard.rows(view, segment) for view in views)) for sums_of, segment in jobs]
+def _of_rows(
+    jobs: Sequence[Job], views: Sequence[View], shard: Shard, join: Callable[[list[Any]], Any] = list
+) -> Any:
+    return join([sums_of(*(shard.rows(view, segment) for view in views)) for sums_of, segment in jobs])

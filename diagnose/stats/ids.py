@@ -121,6 +121,7 @@ class Groups:
     codes: NDArray[np.int32]
     count: int
     named: int
+    origins: NDArray[np.int32] | None = None  # once renumbered, the code that each had before
 
     @classmethod
     def of(cls, codes: Codes) -> Groups:
@@ -132,7 +133,7 @@ class Groups:
         return cls(values, codes.count + len(blanks), codes.count)
 
     def take(self, rows: Ints | slice) -> Groups:
-        return Groups(self.codes[rows], self.count, self.named)
+        return Groups(self.codes[rows], self.count, self.named, self.origins)
 
     def compact(self) -> Groups:
         """Renumber when most codes are unused, so that work by cluster follows the number of rows."""
@@ -144,4 +145,4 @@ class Groups:
         codes = np.empty_like(rising)
         codes[order] = np.cumsum(starts, dtype=np.int32) - 1
         distinct = rising[starts]
-        return Groups(codes, len(distinct), int(distinct.searchsorted(self.named)))
+        return Groups(codes, len(distinct), int(distinct.searchsorted(self.named)), distinct)

@@ -65,9 +65,12 @@ class Influence:
         sums /= rest if self.over_pairs else np.sqrt(rest)
         return sums, clusters_held, undefined
 
+    def by_cluster(self) -> tuple[Floats, int, int]:
+        return self._by_cluster(self._pieces())
+
     def variance(self) -> Variance:
         if self.rows.groups is not None:
-            return Variance.of(*self._by_cluster(self._pieces()))
+            return Variance.of(*self.by_cluster())
         by_block = [Variance.of(values, len(values)) for _, values in self._pieces()]
         return total([Variance(undefined=self._undefined_rows()), *by_block])
 
@@ -87,7 +90,7 @@ class Influence:
 
     def change_from(self, other: "Influence") -> Variance:
         """Give the difference's variance. Both must cover the same rows, or share `other`'s groups."""
-        ours, theirs = self._by_cluster(self._pieces()), other._by_cluster(other._pieces())
+        ours, theirs = self.by_cluster(), other.by_cluster()
         return Variance.of(ours[0] - theirs[0], theirs[1], ours[2] + theirs[2])
 
 
