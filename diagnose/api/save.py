@@ -42,6 +42,7 @@ def save_run(
     labels: Any,
     scores: Any,
     slices: Mapping[str, Any] | None = None,
+    features: Any = None,
     split: Any = None,
     baseline_scores: Any = None,
     given: Mapping[str, str] | None = None,
@@ -57,7 +58,8 @@ def save_run(
     `labels` and `scores` have one value for each validation row, as do `groups`, `items`, `row_ids`,
     `weights`, `timestamps`, `split` and `baseline_scores`; `labels` may be None while none is known. For
     several tasks, give `labels`, `scores` and `baseline_scores` as dicts by task, and in `given` the task
-    that each is conditional on. `slices` are further columns by name, for `--slice`.
+    that each is conditional on. `slices` are further columns by name, for `--slice`. `features` are the
+    model's inputs for the same rows, as a DataFrame or a dict of columns.
 
     `curves` is a dict of lists, a Keras `History`, a booster's `evals_result`, a DataFrame or a list of
     dicts. `config` is a dict, a dataclass or an argparse namespace. `sampled`, `training` and `served` are
@@ -69,7 +71,7 @@ def save_run(
     from pyarrow import parquet
 
     outcomes = {"label": labels, "score": scores, "baseline_score": baseline_scores}
-    validation = _validation_table(outcomes, columns, split, given or {}, slices or {})
+    validation = _validation_table(outcomes, columns, split, given or {}, slices or {}, features)
     writers: dict[str, Callable[[Path], object]] = {"val.parquet": partial(parquet.write_table, validation)}
     for name, rows in (("sampled", sampled), ("train", training), ("online", served)):
         if rows is not None:
@@ -91,6 +93,7 @@ def _validation_table(
     split: Any,
     given: Mapping[str, str],
     slices: Mapping[str, Any],
+    features: Any,
 ) -> pa.Table:
     """Name the columns plainly, and state their roles in the table itself, so that none has to be guessed."""
     roles = {role.saved_as: role for role in ROLES.values() if role.saved_as and role.name not in outcomes}
@@ -107,15 +110,24 @@ def _validation_table(
     else:
         columns |= outcomes
         settings["baseline"] = {"score": "baseline_score"} if "baseline_score" in outcomes else {}
-    if taken := sorted({*columns, "label", *(role.plain for role in roles.values())} & slices.keys()):
-        raise InputError(f"save_run: a slice cannot be called {taken[0]!r}. Give it another name.")
-    table = frame_table(columns | dict(slices), "save_run")
+    inputs = {} if features is None else _by_name(frame_table(features, "save_run: features"))
+    plain = [role.plain for role in roles.values()]
+    for kind, names, reserved in (("slice", slices, plain), ("feature", inputs, [])):
+        if taken := names.keys() & {*columns, "label", *reserved}:
+            raise InputError(f"save_run: a {kind} cannot be called {min(taken)!r}. Give it another name.")
+    if "weight" in inputs:  # a parcel's, since row weights are given as `weights`
+        stated["weight"] = NO_COLUMN
+    table = frame_table(columns | inputs | dict(slices), "save_run")
     if "score" in columns and not cells.list_width(table["label"] if "label" in columns else table["score"]):
         stated |= {"score": "score", "label": "label" if "label" in columns else NO_COLUMN}
         apply_layout(
-            table, Layout("save_run", {Field.of(r): stated[r] for r in ("score", "weight") if r in stated})
+            table, Layout("save_run", {Field.of(r): stated[r] for r in ("score", "weight") if r in columns})
         )
     return table.replace_schema_metadata({SAVED_SETTINGS: json.dumps(settings)})
+
+
+def _by_name(table: pa.Table) -> dict[str, Any]:
+    return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _tasks(outcomes: Mapping[str, Any], given: Mapping[str, str]) -> dict[str, dict[str, str]]:

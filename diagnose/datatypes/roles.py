@@ -44,5 +44,6 @@ ROLES = {
         Role("other_label", "labels", several=True, shared=True),  # the rows may show that one is given
         Role("clock", "clock"),  # the time as the file's own clock shows it, where that is not UTC
         Role("feature", "features", several=True),
+        Role("identifier", "features", several=True),  # ids, dates and free text that training rows share
     )
 }

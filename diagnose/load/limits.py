@@ -14,6 +14,8 @@ EXPANSION_FLOOR = 128 * MEGABYTE
 BYTES_PER_ROW = 60  # of scored rows, at the peak of measuring
 BYTES_PER_CELL = 14  # while a column is read
 SAMPLE_ROWS = 5_000
+MOST_FEATURES = 300
+FEATURE_CELLS = 120_000_000  # rows times features, so that a long table has fewer of them read
 MOST_TASKS = 32  # in arrays with one column a task
 
 

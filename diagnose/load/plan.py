@@ -14,10 +14,9 @@ from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
 from diagnose.load.names import words
 from diagnose.load.quoting import listed
-from diagnose.load.rows import cells, discover, outcome
+from diagnose.load.rows import cells, discover, features, outcome
 from diagnose.load.rows.candidates import Candidate
 from diagnose.load.rows.columns import look_up
-from diagnose.load.rows.features import share_features
 from diagnose.load.rows.layout import Layout, Selection
 from diagnose.load.rows.roles import Chooser, Purpose, holds_logits, require_column
 from diagnose.load.rows.tasks import find_tasks, owner_of, subject_of
@@ -55,7 +54,7 @@ def plan_run(artifacts: Artifacts, options: Options, has_labels: Callable[[], bo
     reserved = [task.baseline_score for task in tasks if task.baseline_score] + list(
         options.baseline_score or ()
     )
-    plans = []
+    plans, stated_tasks = [], [*options.tasks, *tasks, *fused]
     for task in [*tasks, *fused]:
         stated = options.with_columns(label=task.label, score=task.score, given=task.given)
         plan = Plan(
@@ -75,6 +74,10 @@ def plan_run(artifacts: Artifacts, options: Options, has_labels: Callable[[], bo
             if extra:
                 _add_table(plan, artifacts, purpose, extra, is_one_of_several=len(tasks) > 1)
         _add_stacked_samples(plan, artifacts)
+        if not options.no_features:
+            _add_features(
+                plan, artifacts, [*reserved, *(c for t in stated_tasks for c in (t.label, t.score))]
+            )
         plan.notes += artifacts.unused_predictions(sample_files)
         if plan.is_fused:
             plan.notes.append(Note("fused", {"score": task.score, "label": task.label}))
@@ -168,11 +171,6 @@ def _add_table(
     except InputError as error:
         plan.notes += skipped([error])
         return
-    if purpose == "training":
-        validation, layout = share_features(
-            (artifacts.columns(artifacts.source), plan.layout), (columns, layout)
-        )
-        plan.tables["validation"] = artifacts.source, validation
     key = f"sample {candidate.sample_name}" if purpose == "sample" else purpose
     if layout.fields:
         plan.tables[key] = source, layout
@@ -199,11 +197,21 @@ def _add_stacked_samples(plan: Plan, artifacts: Artifacts) -> None:
             and "training" not in plan.tables
             and "training" not in artifacts.settings.files
         ):
-            columns = artifacts.columns(source)
-            validation, other = share_features((columns, layout), (columns, other))
-            key, plan.tables["validation"] = "training", (source, validation)
+            key = "training"
         plan.tables[key] = source, other
         plan.samples.append(_sample(selection, key))
+
+
+def _add_features(plan: Plan, artifacts: Artifacts, reserved: list[str | None]) -> None:
+    source, layout = plan.tables["validation"]
+    training = artifacts.columns(plan.tables["training"][0]) if "training" in plan.tables else ()
+    like = features.with_features(source, artifacts.columns(source), layout, reserved, training)
+    plan.tables["validation"] = source, like
+    for key, roles in (("training", features.ROLES), ("served", ["feature"])):
+        if key in plan.tables:
+            source, layout = plan.tables[key]
+            columns = artifacts.columns(source)
+            plan.tables[key] = source, features.with_same_features(source, columns, layout, like, roles)
 
 
 def plan_baseline_column(artifacts: Artifacts, run: Plan, options: Options) -> Plan:
@@ -216,6 +224,7 @@ def plan_baseline_column(artifacts: Artifacts, run: Plan, options: Options) -> P
         raise InputError(
             f"{source.name}: {score.name!r} cannot be both --score and --baseline-score. Change one."
         )
+    layout = layout.keeping(lambda key, _: key.role not in features.ROLES)
     layout = replace(
         layout,
         fields={**layout.fields, SCORE: score.name},
@@ -238,7 +247,7 @@ def plan_baseline(artifacts: Artifacts, run: Plan, flags: Options, options: Opti
     off = {role: NO_COLUMN for role in ROLES if flags.turns_off(role) and role not in options.columns}
     options = options.with_columns(**off)
     chooser = Chooser(source.name, columns, options, "baseline", run.layout, wanted_sample=run.kind)
-    layout = chooser.layout()
+    layout = features.with_same_features(source, columns, chooser.layout(), run.layout, ["feature"])
     lead = lead_sample(artifacts.validation, layout)
     return Plan(
         run.task,

@@ -40,13 +40,15 @@ class Settings:
         return [
             *roles,
             *["split"] * (self.options.split == NO_COLUMN),
+            *["no_features"] * bool(self.options.no_features),
             *(a for a, f in self.files.items() if not f),
         ]
 
     def without_switches(self) -> "Settings":
         off = self.switches()
         columns = {role: names for role, names in self.options.columns.items() if role not in off}
-        options = replace(self.options, columns=columns, split=None if "split" in off else self.options.split)
+        split = None if "split" in off else self.options.split
+        options = replace(self.options, columns=columns, split=split, no_features=None)
         return replace(
             self, options=options, files={name: files for name, files in self.files.items() if files}
         )

@@ -1,7 +1,7 @@
 """What every topic needs to know before it asks the engine for its own sums."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,13 +25,16 @@ from diagnose.engine.base import Backend, Engine
 from diagnose.engine.views import Values, View
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.scores import ScoreKind
+from diagnose.measure.bins import Bins
 from diagnose.measure.counts import RowCounts
 from diagnose.measure.joins import Joins
+from diagnose.measure.row_sample import RowSample
 from diagnose.stats.arrays import Floats
 from diagnose.stats.auc import AucSums
 from diagnose.stats.calibration import Link
 from diagnose.stats.gauc import BY_COLUMN, WEIGHTINGS
 from diagnose.stats.sorted_classes import Order
+from diagnose.support.threads import Memo
 
 T = TypeVar("T")
 DEFAULT_K = 3
@@ -93,6 +96,7 @@ class Context:
     auc: AucSums | None  # None with no labels
     scale: ScoreScale
     baseline_scale: ScoreScale | None = None
+    shared: Memo = field(default_factory=Memo)  # what several topics need, made by the first to ask
 
     @property
     def options(self) -> Options:
@@ -126,6 +130,13 @@ class Context:
 
     def scan(self, sums_of: Callable[[Table], T], table: TableKey = VALIDATION) -> T:
         return self.engine.scan(sums_of, table)
+
+    def sample(self, table: TableKey = VALIDATION) -> RowSample:
+        return self.shared(("sample", table), lambda: self.backend.scan(RowSample.of, self.tables[table]))
+
+    def bins(self, column: Field, table: TableKey = VALIDATION) -> Bins:
+        """Give the bins that a table's sample cuts a feature or a slice into."""
+        return self.shared(("bins", column, table), lambda: Bins.of(self.sample(table), column))
 
     def count_distinct(self, keys: Sequence[Field]) -> tuple[int, int]:
         return self.backend.count_distinct(self.tables[VALIDATION], keys)

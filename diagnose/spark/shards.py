@@ -52,7 +52,9 @@ def shuffle(cluster: Cluster, tables: Mapping[TableKey, Blocks], group: str | No
     count = count if count < cores else -(-count // cores) * cores  # no core idles in the last round
     # Row ids and features serve the joins alone.
     schemas = {
-        name: pa.schema(field for field in blocks.schema if Field(field.name).role not in ("id", "feature"))
+        name: pa.schema(
+            field for field in blocks.schema if Field(field.name).role not in ("id", "feature", "identifier")
+        )
         for name, blocks in tables.items()
     }
     kinds = [schema.field(group).type for schema in schemas.values() if group in schema.names]

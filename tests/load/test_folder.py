@@ -141,11 +141,8 @@ def test_other_rows_are_keyed_by_the_validation_names(tmp_path):
         list(named(run.tables.get("training"), "group")),
         list(named(run.tables.get("training"), "item")),
     ) == (["user_id"], ["item_id"])
-    assert (
-        list(named(run.tables["validation"], "feature"))
-        == list(named(run.tables.get("training"), "feature"))
-        == ["price", "city"]
-    )
+    assert list(named(run.tables["validation"], "feature")) == ["price", "city", "only_here"]
+    assert list(named(run.tables.get("training"), "feature")) == ["price", "city"]
     assert named(run.tables["validation"], "feature")["price"].equals(
         named(run.tables.get("training"), "feature")["price"]
     )

@@ -1,6 +1,7 @@
 """A `Layout` says which column plays which role; `apply_layout` reads any batch of rows by it."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from diagnose.datatypes.options import DateOrder
 from diagnose.datatypes.roles import ROLES, Holds
 from diagnose.datatypes.sample import SampleKind
 from diagnose.datatypes.table import LABEL, SCORE, UNLABELLED, Field, Table
+from diagnose.load import limits
 from diagnose.load.quoting import quoted, requoted
 from diagnose.load.rows import cells
 from diagnose.load.rows.columns import Place
@@ -41,7 +43,6 @@ class Layout:
     score_place: Literal[0, 1] = 1  # the positive class's place, where a row holds a pair of scores
     scores_are_logits: bool = False
     date_order: DateOrder | None = None
-    numeric_features: frozenset[str] = frozenset()  # compared as numbers, however they were saved
     whole_floats: frozenset[str] = frozenset()  # text ids written as 12.0
     sample: Selection | None = None  # the rows to take, where the table holds several samples
     other_samples: tuple[Selection, ...] = ()
@@ -155,13 +156,29 @@ def _ids(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray
 
 
 def _feature(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray:
-    if layout.fields[key] not in layout.numeric_features:
-        return _ids(column, layout, key)
+    """Give floats or text, with null for blank. No cell of a feature may stop the run."""
+    if key.role == "identifier":
+        with suppress(cells.BadCell):
+            return cells.ids(column, whole_floats=False)
+    if pa.types.is_dictionary(column.type) and len(column):  # each value is converted once
+        coded = column.unify_dictionaries().chunks
+        values = _feature(pa.chunked_array([coded[0].dictionary]), layout, key)
+        return values.take(pa.chunked_array([chunk.indices for chunk in coded]))
+    column = arrow.plain(column)
+    if not (arrow.is_number(column.type) or pa.types.is_boolean(column.type)):
+        column = column.cast(pa.string())
+        with suppress(pa.ArrowInvalid):
+            column = cells.cast_text(column, pa.float64())
+    if arrow.is_text(column.type):
+        column = cells.tidy(column)
+        with suppress(pa.ArrowInvalid):  # one file may hold True where another holds 1
+            column = cells.cast_text(column, pa.bool_())
     try:
-        values = cells.numbers(column).astype(np.float64, copy=False)
-    except cells.BadCell:  # a feature is only compared, so one odd cell must not stop the run
-        return cells.ids(column, whole_floats=False)
-    return arrow.blanked(pa.chunked_array([arrow.from_numpy(values)]), np.isnan(values))
+        cells.number_column(column[: limits.SAMPLE_ROWS])  # most text fails here, at no cost
+        column = cells.number_column(column)
+    except cells.BadCell:
+        return column
+    return arrow.blanked(column, arrow.to_numpy(pc.is_nan(column)))
 
 
 _CONVERTERS: Mapping[Holds, Callable[[pa.ChunkedArray, Layout, Field], Any]] = {

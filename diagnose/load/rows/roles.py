@@ -111,7 +111,7 @@ class Chooser:
         named = [require_column(self.table, role, name, self.columns) for name in names]
         if self.like is None or not ROLES[role].several:
             self.chosen |= {Field.of(role, c.name if ROLES[role].several else ""): c for c in named}
-        if self.like is None or self.options.turns_off(role) or role in ("clock", "feature"):
+        if self.like is None or self.options.turns_off(role) or role in ("clock", "feature", "identifier"):
             return
         if role == "score" and self.purpose == "baseline":  # there, the same name may hold a hard class
             return
