@@ -52,5 +52,7 @@ class Comparison:
     head_gauc: Change | Missing
     tail_gauc: Change | Missing
     slices: tuple[SliceChange, ...]  # the largest loss first
-    rows_needed: int | Missing  # for an interval as narrow as the change seen, or 0.001 if that is more
-    outcome: ComparisonOutcome  # by GAUC where that has an interval, else by AUC
+    rows_needed: int | Missing  # for an interval of AUC's change as narrow as the change seen
+    rows_to_settle: int | Missing  # to show that change or, if it is sooner done, that it is under 0.001
+    headline: Literal["auc", "gauc"]  # GAUC where its change has an interval
+    outcome: ComparisonOutcome  # by the headline figure

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.note import Note
 from diagnose.datatypes.table import (
     BASELINE,
@@ -22,6 +23,7 @@ from diagnose.measure.segments import FEWEST_OF_A_CLASS, value_name
 from diagnose.stats import calibration, uncertainty
 from diagnose.stats.auc import auc_influence, ks_influence, paired_auc_sums
 from diagnose.stats.calibration import Binning, bin_sums
+from diagnose.stats.ece_noise import MissNoise, allow_for_lift
 from diagnose.stats.gauc import (
     BY_COLUMN,
     GroupMean,
@@ -111,9 +113,7 @@ def measure_comparison(context: Context) -> Comparison | Missing:
     auc_variance = pair.variance(auc_influence, auc_influence)
     new, old = (context.engine.order(view).histogram for view in (pair.current, pair.baseline))
     auc = change(old.auc, new.auc, auc_variance)
-    needed: int | Missing = TOO_FEW
-    if auc.change.se is not None:
-        needed = math.ceil(rows * (1.96 * auc.change.se / max(abs(auc.change.value), SMALLEST_CHANGE)) ** 2)
+    seen = abs(auc.change.value)
     ungrouped = Missing(Reason.NO_BASELINE_GROUPS if context.view.group else Reason.NO_GROUPS)
     ece, ratio = _calibration_changes(pair)
     sizes = (join.matched, join.matched) if join else (context.row_counts, baseline_counts)
@@ -137,18 +137,28 @@ def measure_comparison(context: Context) -> Comparison | Missing:
         tail_gauc=ungrouped if join else UNPAIRED,
         slices=_slice_changes(pair) if join else (),
         auc_on_all_rows=_on_all_rows(context, join),
-        rows_needed=needed,
-        outcome=_outcome(auc),
+        rows_needed=_rows_for(seen, auc.change, rows),
+        rows_to_settle=_rows_for(max(seen, SMALLEST_CHANGE - seen), auc.change, rows),
+        headline="auc",
+        outcome=_outcome(auc.change),
     )
     if pair.baseline.group is None:
         return comparison
     comparison = _with_paired_groups(comparison, pair, new.pairs) if join else _with_groups(comparison, pair)
-    return replace(comparison, outcome=_outcome(auc, comparison.gauc))
+    # GAUC leads where it has an interval, since users see the order within their own lists.
+    if comparison.gauc and comparison.gauc.change.low is not None:
+        return replace(comparison, headline="gauc", outcome=_outcome(comparison.gauc.change))
+    return comparison
 
 
-def _outcome(auc: Change, gauc: Change | Missing | None = None) -> ComparisonOutcome:
-    """GAUC is the headline where it has an interval, since users see the order within their own lists."""
-    headline = gauc.change if gauc and gauc.change.low is not None else auc.change
+def _rows_for(half_width: float, change: Estimate, rows: int) -> int | Missing:
+    """Count the rows on which the change's interval would be this narrow."""
+    if change.high is None or half_width < ROUNDING:
+        return TOO_FEW
+    return math.ceil(rows * ((change.high - change.value) / half_width) ** 2)
+
+
+def _outcome(headline: Estimate) -> ComparisonOutcome:
     if headline.low is None or headline.high is None:
         return "unclear"
     if max(-headline.low, headline.high) <= SMALLEST_CHANGE:
@@ -205,11 +215,23 @@ def _calibration_changes(pair: ModelPair) -> tuple[Change | Missing, Change | Mi
         for link, view in ((new_link, pair.current), (old_link, pair.baseline))
     )
     both = ((new_link, new), (old_link, old))
-    ece = pair.variance(*(partial(calibration.ece_influence, link=link, bins=bins) for link, bins in both))
+    counts = (context.row_counts, context.row_counts if pair.paired else context.table_counts[BASELINE])
+    noises = [
+        MissNoise.of(bins, float(bins.rows.sum()) * count.effective_rows / count.scored)
+        for bins, count in zip((new, old), counts, strict=True)
+    ]
+    ece = pair.variance(
+        *(
+            partial(calibration.ece_influence, link=link, bins=bins, signs=noise.signs)
+            for (link, bins), noise in zip(both, noises, strict=True)
+        )
+    )
     ratio = pair.variance(
         *(partial(calibration.ratio_influence, link=link, ratio=b.ratio) for link, b in both)
     )
-    return change(old.ece, new.ece, ece), change(old.ratio, new.ratio, ratio)
+    ece_change = change(old.ece, new.ece, ece)
+    widened = allow_for_lift(ece_change.change, noises[0].lift - noises[1].lift)
+    return replace(ece_change, change=widened), change(old.ratio, new.ratio, ratio)
 
 
 def _paired_change(means: PairedMeans) -> Change | Missing:

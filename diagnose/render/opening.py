@@ -1,12 +1,11 @@
 """The first words of every output: what is wrong, and what to do next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from diagnose.judge.outcome import SIX_FAILURES
 from diagnose.judge.result import Result
 from diagnose.render.missing_inputs import MissingInput
-from diagnose.render.tiles import trend
 from diagnose.wording.catalogue import Wording, clip
 
 LONGEST_LEAD = 320  # a quoted name must not push the rest off the first screen
@@ -18,9 +17,21 @@ class Opening:
     lead: str
     next_step: str
     link: Literal["findings", "wants", ""] = ""  # the part of the report that says more
+    comparison: str = ""  # better, the same, worse or unclear, with its figure
 
 
 def opening(result: Result, wanted: list[MissingInput], say: Wording) -> Opening:
+    found = _leading(result, wanted, say)
+    if not (compared := result.facts.comparison):
+        return found
+    headline = compared.gauc if compared.headline == "gauc" and compared.gauc else compared.auc
+    change = headline.change
+    sentence = say(f"against.{compared.outcome}", metric=compared.headline.upper(), change=change)
+    scope = say("against.no_interval" if change.low is None else "against.rows_not_seeds")
+    return replace(found, comparison=say.sentences(sentence, scope))
+
+
+def _leading(result: Result, wanted: list[MissingInput], say: Wording) -> Opening:
     outcome = result.outcome
     by_rule = {finding.rule: finding for finding in outcome.findings}
     failed = any(finding.status == "fail" for finding in outcome.findings)
@@ -38,10 +49,8 @@ def opening(result: Result, wanted: list[MissingInput], say: Wording) -> Opening
     title, lead = _no_fault(result, say)
     if wanted and len(outcome.checked) < len(SIX_FAILURES):
         return Opening(title, lead, say("opening.check_more", what=wanted[0].name), "wants")
-    comparison = result.facts.comparison
-    gained = comparison and trend(comparison.auc.change) == "better"
-    step = "opening.test_online" if gained else "opening.nothing_to_fix" if comparison else "opening.compare"
-    return Opening(title, lead, say(step))
+    compared = result.facts.comparison
+    return Opening(title, lead, say(f"against.step_{compared.outcome}" if compared else "opening.compare"))
 
 
 def _no_fault(result: Result, say: Wording) -> tuple[str, str]:
@@ -55,8 +64,9 @@ def _no_fault(result: Result, say: Wording) -> tuple[str, str]:
         lead.append(say("opening.unchecked", topics=say.listed(skipped)))
     if doubtful := statuses.count("inconclusive"):
         lead.append(say("opening.doubtful", n=doubtful))
-    if comparison := result.facts.comparison:
-        lead.append(say(f"opening.auc_{trend(comparison.auc.change)}", change=comparison.auc.change))
     partial = len(outcome.checked) < len(SIX_FAILURES)
     title = "healthy_waived" if "waived" in statuses else "healthy_so_far" if partial else "healthy"
-    return say(f"opening.{title}"), say("marks.sentences").join(lead)
+    title = say(f"opening.{title}")
+    if compared := result.facts.comparison:
+        title = say(f"against.title_{compared.outcome}", title=title)
+    return title, say.sentences(*lead)

@@ -118,6 +118,8 @@ def _verdict(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
     yield screen.line(verdict, (" · ".join(filter(None, (summary.name, summary.gate))), ""))
     yield screen.line(("  ", ""), (summary.opening.title, BOLD))
     yield screen.line(("  ", ""), (summary.opening.lead, ""))
+    if summary.opening.comparison:
+        yield screen.line(("  ", ""), (summary.opening.comparison, ""))
     if summary.opening.next_step:
         yield screen.line(
             (f"  {say('marks.label', label=say('page.next_step'))}", BOLD), (summary.opening.next_step, "")

@@ -142,7 +142,7 @@ def _compared(
     tendency = trend(change, higher_is_better=higher_is_better)
     # One figure's gain does not make a better model, so it is only called higher or lower.
     direction = ("higher" if higher_is_better else "lower") if tendency == "better" else tendency
-    text = " ".join(with_interval(change, "signed", places)).rstrip()
+    text = " ".join(with_interval(change, "signed" if places else "change", places)).rstrip()
     return replace(tile, change=text, direction=say(f"trend.{direction}"), trend=tendency)
 
 

@@ -138,14 +138,16 @@ def ratio_influence(rows: Rows, link: Link, ratio: float) -> Influence:
     return Influence(rows, of_class)
 
 
-def ece_influence(rows: Rows, link: Link, bins: BinSums) -> Influence:
+def ece_influence(rows: Rows, link: Link, bins: BinSums, signs: Floats | None = None) -> Influence:
     """Give each row's influence on equal-width ECE, holding the sign of each bin's miss fixed."""
+    held = np.sign(bins.misses) if signs is None else signs
+    mean = dot(held, bins.misses)
 
     def of_class(sorted_class: SortedClass) -> BlockValues:
         weight = rows.histogram.weight
-        signs = by_cell(Binning.equal_width().cuts(sorted_class, link), np.sign(bins.misses) / weight)
+        slopes = by_cell(Binning.equal_width().cuts(sorted_class, link), held / weight)
         return lambda block: (
-            signs(block) * (link(sorted_class.scores[block]) - sorted_class.positive) - bins.ece / weight
+            slopes(block) * (link(sorted_class.scores[block]) - sorted_class.positive) - mean / weight
         )
 
     return Influence(rows, of_class)

@@ -1,7 +1,7 @@
 """What noise does to ECE. It adds up absolute misses, so noise lifts it, most where they are small."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ NORMAL_HALF_WIDTH = 1.96
 SHRINKS = np.append(np.geomspace(30, 0.05, 24), 0)
 # The upper end gives up this share of the bias, which is estimated too high when the misses are small.
 UPPER_BIAS = 0.4
+# Both were chosen for coverage, on pairs of models from calibrated to far off.
+SIGN_SLOPE, LIFT_WEIGHT = 0.7, 0.65
 
 
 def _simulated_noise(bins: BinSums, rates: Floats, errors: ErrorSums) -> Floats:
@@ -63,3 +65,35 @@ def ece_estimate(bins: BinSums, errors: ErrorSums) -> Estimate:
         low=min(float(np.interp(bins.ece, highest, truths)), bins.ece),
         high=min(max(plain.high - UPPER_BIAS * bias, bins.ece), 1.0),
     )
+
+
+@dataclass(frozen=True)
+class MissNoise:
+    """What noise does to one model's ECE, for the interval of a change in it."""
+
+    signs: Floats  # of each bin's miss, and nearer 0 where noise could have flipped it
+    lift: float  # what noise adds to ECE
+
+    @classmethod
+    def of(cls, bins: BinSums, effective_rows: float) -> "MissNoise":
+        rates = np.clip(share(bins.positives + bins.predicted, 2 * bins.weights), 0, 1)
+        deviations = bins.noise(rates, effective_rows)
+        scores = share(bins.misses, deviations)
+        # This is about 1 for a calibrated model, and grows with the true misses.
+        excess = max(dot(scores**2, deviations) / (float(deviations.sum()) or 1), 1)
+        signs = np.array([math.erf(SIGN_SLOPE * score * excess**2) for score in scores.tolist()])
+        # A bin's own miss is noisy and the typical one ignores their spread, so both are used.
+        by_bin = dot(deviations, np.exp(-(scores**2) / 2)) * 2 / math.sqrt(math.pi)
+        return cls(signs, LIFT_WEIGHT * (by_bin + float(deviations.sum()) * _lift_at(math.sqrt(excess - 1))))
+
+
+def _lift_at(miss: float) -> float:
+    """Give what standard normal noise adds, on average, to the size of this miss."""
+    return math.sqrt(2 / math.pi) * math.exp(-(miss**2) / 2) - miss * math.erfc(miss / math.sqrt(2))
+
+
+def allow_for_lift(change: Estimate, lift: float) -> Estimate:
+    """Noise lifts a calibrated model's ECE more than another's, so the interval reaches back by as much."""
+    if change.low is None or change.high is None or not change.se:
+        return change
+    return replace(change, low=change.low - max(lift, 0), high=change.high - min(lift, 0))

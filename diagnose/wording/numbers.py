@@ -11,6 +11,7 @@ from diagnose.datatypes.estimate import Estimate
 
 MINUS = "−"
 MOST_PLACES = 8
+CHANGE_PLACES = 4
 
 
 def auc(value: float, *others: float) -> str:
@@ -22,6 +23,11 @@ def signed(change: float, *others: float) -> str:
     """A change on the scale of AUC: +0.012. It reads as zero only if it is zero."""
     text = auc(change, 0, *others)
     return f"+{text}" if round(change, MOST_PLACES) > 0 else text
+
+
+def change(value: float, *others: float) -> str:
+    """A change from the baseline, to four places: +0.0021."""
+    return _with_sign(value, CHANGE_PLACES)
 
 
 def percent(share: float, *others: float) -> str:
@@ -79,6 +85,9 @@ def aligned(
 ) -> tuple[str, str]:
     """The value and the interval. On the scale of AUC, all three figures have the same number of places."""
     write, ends = NUMBER_FORMS[form], [end for end in (estimate.low, estimate.high) if end is not None]
+    if write is change:
+        value, *bounds = (_with_sign(one, _warranted_places(ends)) for one in (estimate.value, *ends))
+        return value, f"[{', '.join(bounds)}]" if ends else ""
     texts = [write(estimate.value, *others), *(write(end, *ends, *others) for end in ends)]
     if write in (auc, signed):
         places = max(fewest_places, *(len(text.partition(".")[2]) for text in texts))
@@ -87,6 +96,18 @@ def aligned(
             for text, figure in zip(texts, (estimate.value, *ends), strict=True)
         ]
     return texts[0], f"[{', '.join(texts[1:])}]" if ends else ""
+
+
+def _warranted_places(ends: Sequence[float]) -> int:
+    """A digit past the second of the interval's half-width is noise."""
+    half_width = (ends[-1] - ends[0]) / 2 if ends else 0
+    return CHANGE_PLACES - (half_width >= 0.01) - (half_width >= 0.1)
+
+
+def _with_sign(value: float, places: int) -> str:
+    """The sign stays where the figure rounds to zero, since it says which side of zero an end lies on."""
+    sign = "" if not round(value, MOST_PLACES) else "+" if value > 0 else MINUS
+    return sign + _fixed(abs(value), places)
 
 
 def _places(value: float, others: Sequence[float], fewest: int) -> int:
@@ -109,7 +130,7 @@ def _fixed(value: float, places: int) -> str:
 
 
 NUMBER_FORMS: dict[str, Callable[..., str]] = {
-    form.__name__: form for form in (auc, signed, percent, rate, points, number, exact, count, rough)
+    form.__name__: form for form in (auc, signed, change, percent, rate, points, number, exact, count, rough)
 }
 ESTIMATE_FORMS: dict[str, Callable[..., str]] = {"interval": interval, "with_interval": with_interval}
 FILTERS = NUMBER_FORMS | ESTIMATE_FORMS

@@ -49,7 +49,9 @@ def test_the_primary_cause_and_its_next_step_lead():
     result = result_of(raising("ties.hard-predictions"))
     primary = next(f for f in result.outcome.findings if f.rule == result.outcome.primary_cause)
     opening = to_html(result).partition('class="verdict')[2].partition("</section>")[0]
-    assert f"{primary.title} {primary.headline} Next step {primary.fix[:20]}" in Markup(opening).striptags()
+    text = Markup(opening).striptags()
+    assert f"{primary.title} {primary.headline}" in text
+    assert f"Next step {primary.fix[:20]}" in text
 
 
 def test_every_output_says_how_much_was_checked(text_of):

@@ -25,7 +25,7 @@ def comparison(facts: Facts, say: Wording) -> Exhibit | None:
     ranking = _ranking_changes(facts, compared, say)
     rows = [_change_row(label, change, say) for label, change in ranking.items() if change]
     note = say(f"comparison.{compared.pairing}", rows=compared.rows, share=compared.row_share)
-    chart = Intervals(say("comparison.chart"), _change_axis(say), rows, "signed", reference=0, note=note)
+    chart = Intervals(say("comparison.chart"), _change_axis(say), rows, "change", reference=0, note=note)
     changes = [(label, change, "auc") for label, change in ranking.items()]
     changes += [
         ("ECE", compared.ece, "number"),
@@ -75,7 +75,12 @@ def _change_row(label: str, change: Change, say: Wording) -> Row:
 
 
 def _change_cells(label: str, change: Change, form: str = "auc") -> tuple[str, ...]:
-    return label, show(change.baseline, form), show(change.current, form), show(change.change, "signed")
+    return (
+        label,
+        show(change.baseline, form),
+        show(change.current, form),
+        show(change.change, "change" if form == "auc" else "signed"),
+    )
 
 
 def _gain_split(compared: Comparison, say: Wording) -> Intervals:
@@ -102,6 +107,6 @@ def _by_slice(compared: Comparison, say: Wording) -> list[Block]:
     rows = [_change_row(label, change, say) for label, change in named[:CHARTED_SLICES]]
     cells = [_change_cells(*one) for one in named] if len(named) > CHARTED_SLICES else []
     return [
-        Intervals(say("comparison.slices"), _change_axis(say), rows, "signed", reference=0),
+        Intervals(say("comparison.slices"), _change_axis(say), rows, "change", reference=0),
         table(say, "comparison.slices_table", "slice baseline current change", cells),
     ]
