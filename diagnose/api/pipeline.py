@@ -17,7 +17,8 @@ from diagnose.engine.base import Backend, is_spark_frame
 from diagnose.judge import Policy, judge, load_policy
 from diagnose.judge.result import Result
 from diagnose.load import LocalReader, RowReader, load
-from diagnose.measure import measure
+from diagnose.measure import Measured, measure
+from diagnose.measure.baseline import require_two_models
 
 Stage = Callable[[str], None]
 
@@ -54,7 +55,12 @@ def diagnose_run(source: Any, request: Request, on_stage: Stage = lambda stage: 
                 if follows_switches
                 else [Note("switch_ignored", {"switches": ", ".join(switches)}, problem=True)]
             )
-            results = [_result(backend, run, baseline, policy, request, notes) for run, baseline in pairs]
+            measured = [measure(backend, run, baseline) for run, baseline in pairs]
+            compared = [one for one, (_, baseline) in zip(measured, pairs, strict=True) if baseline]
+            require_two_models([one.is_the_baseline for one in compared], pairs[0][0].name)
+            results = [
+                _result(one, *pair, policy, request, notes) for one, pair in zip(measured, pairs, strict=True)
+            ]
             inputs = [path for pair in pairs for run in pair if run for path in run.inputs]
             inputs += [
                 path.resolve() for path in (request.policy, *(r.path for r in policy.rules.values())) if path
@@ -99,14 +105,13 @@ def _without_raw(run: Run[Any]) -> Run[Any]:
 
 
 def _result(
-    backend: Backend[Any],
+    measured: Measured,
     run: Run[Any],
     baseline: Run[Any] | None,
     policy: Policy,
     request: Request,
     notes: list[Note],
 ) -> Result:
-    measured = measure(backend, run, baseline)
     return Result(
         name=run.name,
         task=run.task,

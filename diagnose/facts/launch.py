@@ -110,6 +110,7 @@ class LostRows:
     positives: RowCount
     new_rows: int  # that only this run scores
     new_positives: int
+    labelled: bool  # without their labels, lost rows cannot be shown to be a random sample
     # How far the lost rows are from a random or redrawn sample, in standard errors.
     deviations: float
     recall: float | Missing  # the share that this run scores, of the positives that either model does

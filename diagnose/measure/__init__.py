@@ -14,6 +14,7 @@ from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import Sampling
 from diagnose.measure import data, scores, segments
+from diagnose.measure.baseline import has_the_baselines_scores
 from diagnose.measure.calibration import measure_calibration
 from diagnose.measure.comparison import comparison_notes, measure_comparison
 from diagnose.measure.config import measure_config
@@ -60,6 +61,7 @@ class Measured:
     facts: Facts
     log: Log  # the one that was used
     notes: tuple[Note, ...]
+    is_the_baseline: bool  # every score is the same
 
 
 def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None = None) -> Measured:
@@ -82,7 +84,9 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
         config_values=log.config.values,
         logged=logged_metrics(log),
     )
-    return Measured(facts, log, (*notes, *comparison_notes(facts.comparison)))
+    return Measured(
+        facts, log, (*notes, *comparison_notes(facts.comparison)), has_the_baselines_scores(context)
+    )
 
 
 def _measure_topics(context: Context, topics: Topics) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Check that the baseline is another model, read rightly, on the same thing as the run."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from diagnose.datatypes.errors import InputError
@@ -11,9 +12,28 @@ from diagnose.stats.auc import auc_sums
 
 # A baseline whose AUC is clearly under this ranks no better than chance, so any model would beat it.
 CHANCE = 0.55
+# Rows are compared in pairs if this share of the smaller table has a partner.
+FEWEST_SHARED = 0.25
 
 
-def require_another_model(context: Context, baseline: Run[Any]) -> None:
+def has_the_baselines_scores(context: Context) -> bool:
+    join, counts = context.joins.baseline, context.table_counts
+    return bool(
+        join
+        and not join.matched.differing
+        and join.matched.scored == counts[VALIDATION].scored == counts[BASELINE].scored
+    )
+
+
+def require_two_models(unchanged: Sequence[bool], name: str) -> None:
+    """One head of several may have been left as it was, but a run that is its baseline proves nothing."""
+    if unchanged and all(unchanged):
+        raise InputError(
+            f"{name}: every score is the baseline's, so this is one model. Check the path of --baseline."
+        )
+
+
+def require_comparable(context: Context, baseline: Run[Any]) -> None:
     join, counts, rivals = context.joins.baseline, context.table_counts, context.run.rival_scores
     name = f"{context.tables[VALIDATION].name} and the baseline's {context.tables[BASELINE].name}"
     if join and not join.matched.differing:
@@ -22,8 +42,17 @@ def require_another_model(context: Context, baseline: Run[Any]) -> None:
                 f"{name}: {context.run.column('score')!r} holds the baseline's own scores. Name this model's "
                 f"column with --score, such as {rivals[0]!r}."
             )
-        if join.matched.scored == counts[VALIDATION].scored == counts[BASELINE].scored:
-            raise InputError(f"{name}: every score is the same, so this is one model. Check both paths.")
+    smaller = min(counts[VALIDATION].scored, counts[BASELINE].scored)
+    if (
+        join
+        and context.auc
+        and not counts[BASELINE].any_label
+        and join.matched.scored < FEWEST_SHARED * smaller
+    ):
+        raise InputError(
+            f"{name}: they share only {join.matched.scored:,} rows, and the baseline has no labels of its own. "
+            "Score both models on the same rows, or name the column that identifies a row with --id."
+        )
     sample, baseline_sample = (
         next((one for one in run.samples if one.table == "validation" and one.name), None)
         for run in (context.run, baseline)

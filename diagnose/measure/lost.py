@@ -44,6 +44,7 @@ def measure_lost_rows(context: Context) -> LostRows | Missing:
         positives=RowCount(positives, positives / max(baseline.positives, 1)),
         new_rows=new_rows,
         new_positives=new_positives,
+        labelled=baseline.any_label,
         deviations=min(deviations, MOST_DEVIATIONS),
         recall=current.positives / either if either else unknown,
         baseline_recall=(shared.positives + positives) / either if either else unknown,

@@ -28,7 +28,7 @@ from diagnose.datatypes.table import (
 )
 from diagnose.engine.base import Backend
 from diagnose.engine.views import Values, View
-from diagnose.measure.baseline import require_another_model
+from diagnose.measure.baseline import require_comparable
 from diagnose.measure.context import Context
 from diagnose.measure.counts import RowCounts, count_rows, require_both_classes, require_scores
 from diagnose.measure.given import find_given, is_given
@@ -121,7 +121,7 @@ def prepare(
 
 
 def _with_baseline(context: Context, baseline: Run[Held], negated: bool) -> Context:
-    require_another_model(context, baseline)
+    require_comparable(context, baseline)
     if not context.joins.baseline and context.weighted_apart:
         raise InputError(
             f"{context.tables[VALIDATION].name} and the baseline's {context.tables[BASELINE].name}: "

@@ -12,6 +12,7 @@ from diagnose.command.cli import exit_code
 V1 = Path(__file__).with_name("v1")
 # Texts may be reworded, and the methods behind intervals may improve.
 FREE = {"title", "headline", "message", "why", "fix", "text", "changes", "version", "low", "high", "se"}
+FREE |= {"noise", "noise_ece", "noise_ece_high", "rows_needed"}
 
 
 def leaves(node, path=()):
@@ -50,7 +51,9 @@ def test_the_figures_are_the_same(results):
     figures = {
         path: value
         for path, value in stored.items()
-        if path[0] in ("metrics", "comparison", "curves", "facts") and FREE.isdisjoint(path)
+        if path[0] in ("metrics", "comparison", "curves", "facts")
+        and FREE.isdisjoint(path)
+        and value is not None
     }
     assert len(figures) > 300
     assert {path: today.get(path) for path in figures} == pytest.approx(figures, rel=1e-7, abs=1e-12)

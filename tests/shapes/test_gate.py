@@ -136,7 +136,8 @@ def test_a_run_folder_cannot_open_the_gate(tmp_path, switch):
 def mishandled(random, run, baseline):
     """Save two models in some of the ways that have let the worse one through."""
     options = {}
-    for way in random.choice(11, random.integers(1, 4), replace=False).tolist():
+    ways = random.choice(11, random.integers(1, 4), replace=False).tolist()
+    for way in ways:
         if way == 0 and baseline.score.between(0, 1).all():
             baseline = points(baseline)
         elif way == 1 and run.score.between(0, 1).all():
@@ -151,7 +152,7 @@ def mishandled(random, run, baseline):
             run = run.assign(row_id=run.row_id + 10**7 * (run.row_id >= random.choice([40, 400, 1500])))
         elif way == 6:
             baseline = baseline.sample(frac=1, random_state=0)
-        elif way == 7:
+        elif way == 7 and 4 not in ways:  # nothing could show that rows with no labels were positives
             baseline = baseline.drop(columns="label", errors="ignore")
         elif way == 8:
             run = run.assign(is_mobile=run.row_id % 2, is_new=run.row_id % 3 == 0)

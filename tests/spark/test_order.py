@@ -26,7 +26,7 @@ def test_a_small_regression_is_caught_however_the_files_are_cut(tmp_path):
 @pytest.mark.parametrize("column", ["label", "user_id"])
 def test_labels_and_groups_must_agree(column, tmp_path):
     own = rows("user", count=1000)
-    old = slightly_better(own) | {column: own[column][::-1]}
+    old = slightly_better(own) | {column: np.r_[own[column][:50][::-1], own[column][50:]]}
     runs = write_parts(tmp_path / "new/val", own), write_parts(tmp_path / "old/val", old)
     assert assert_engines_agree(*runs).facts.comparison.pairing == "unpaired"
 

@@ -35,8 +35,8 @@ class _Rank(NamedTuple):
     is_unusable: bool
     is_set_aside: bool  # training rows, or another run's
     lacks_named_column: bool
-    evidence: int
     is_excerpt: bool
+    evidence: int
     is_another_sample: bool  # than the run's, for a baseline
     split: int
     is_in_time: bool
@@ -94,7 +94,7 @@ def _refuse_rivals(
         is_another_run = (
             rank.depth >= top.depth and rival.folder != chosen.folder and rival.words == chosen.words
         )
-        is_lesser = rank.is_set_aside or rank.is_excerpt or rank.is_one_of_many > top.is_one_of_many
+        is_lesser = rank.is_set_aside or rank.is_one_of_many > top.is_one_of_many
         is_another_sample = (
             None not in (rival.kind, chosen.kind)
             and rival.sample_name != chosen.sample_name

@@ -69,7 +69,7 @@ class OutcomeSearch:
         for column in soft:
             if like and column.name == like.name:
                 return column, []
-        sure = [column for column in soft if _rank(column) <= outcome.QUALIFIED]
+        sure = [column for column in soft if self._rank(column) <= outcome.QUALIFIED]
         if not sure and (found := self._beside_a_class(pool, hard)):
             return found, []
         if not soft:
@@ -79,14 +79,16 @@ class OutcomeSearch:
     def _best_named(self, soft: list[Column], label: Column | None) -> tuple[Column, list[str]]:
         for_label = {score.name for score in self.owned.get(label, [])} if label else set()
         contenders = [column for column in soft if column.name in for_label] or soft
-        best = outcome.best(contenders, lambda column: (_rank(column), not column.has_fractions))
+        best = outcome.best(contenders, lambda column: (self._rank(column), not column.has_fractions))
         score = outcome.settle_score(self.table, best)
         rivals = [
             c
             for c in soft
-            if c not in best and _rank(c) <= outcome.VAGUE and not outcome.same_order(score, c)
+            if c not in best and self._rank(c) <= outcome.VAGUE and not outcome.same_order(score, c)
         ]
-        outputs = [column for column in rivals if column in contenders and _rank(column) <= outcome.QUALIFIED]
+        outputs = [
+            column for column in rivals if column in contenders and self._rank(column) <= outcome.QUALIFIED
+        ]
         # The plain name wins, unless it holds whole points beside a probability.
         is_plain = fold(score.name) == "score" and (
             score.has_fractions or not any(c.is_probability for c in outputs)
@@ -95,7 +97,7 @@ class OutcomeSearch:
             raise outcome.ambiguous(self.table, "score", [score, *outputs])
         if label and tasks.is_of_another_outcome(score, label):
             raise NoScore(self._belongs_elsewhere([score], label))
-        if _rank(score) >= outcome.SOME_POINTS:
+        if self._rank(score) >= outcome.SOME_POINTS:
             self._refuse_input(score, label)
         if rivals:
             self.notes.append(
@@ -111,21 +113,21 @@ class OutcomeSearch:
         ]
         if likely and not score.is_probability:
             raise outcome.ambiguous(self.table, "score", [score, *likely])
-        if _rank(score) == outcome.FOREIGN and inputs:
+        if self._rank(score) == outcome.FOREIGN and inputs:
             raise self._may_be_input(score)
 
     def _beside_a_class(self, pool: list[Column], hard: list[Column]) -> Column | None:
         """A predicted class is the model's. A finer column is too, only if the class is a cut of it."""
-        classes = [column for column in hard if _rank(column) <= outcome.QUALIFIED]
+        classes = [column for column in hard if self._rank(column) <= outcome.QUALIFIED]
         if not classes:
             return None
-        chosen = outcome.settle_score(self.table, outcome.best(classes, _rank))
+        chosen = outcome.settle_score(self.table, outcome.best(classes, self._rank))
         finer = [
             c for c in pool if len(c.classes) > 2 and len(c.numbers) and not (c.is_index or c.is_counter)
         ]
         chosen, *finer = widened([chosen, *finer])
         cut = [column for column in finer if outcome.is_cut_of(chosen, column) and not column.is_named_as_id]
-        doubtful = [column for column in finer if _rank(column) <= outcome.VAGUE]
+        doubtful = [column for column in finer if self._rank(column) <= outcome.VAGUE]
         if not cut and doubtful:
             raise outcome.ambiguous(self.table, "score", [chosen, *doubtful])
         return outcome.settle_score(self.table, outcome.of_positive_class(cut, ())) if cut else chosen
@@ -146,6 +148,11 @@ class OutcomeSearch:
             raise self._may_be_input(score)
         self.notes.append(Note("sole_score", {"column": score.name}))
         return score
+
+    def _rank(self, score: Column) -> int:
+        rank = outcome.rank_as_score(score)
+        is_for_a_label = any(score.name == other.name for scores in self.owned.values() for other in scores)
+        return rank if rank is not None else outcome.PLAIN if is_for_a_label else outcome.FOREIGN
 
     def _inputs(self, *chosen: Column | None) -> list[Column]:
         """List the other columns that look like a model's inputs."""
@@ -175,11 +182,6 @@ class OutcomeSearch:
         # In a table saved without a header, the names are the first row's cells.
         names = quoted((column.name for column in self.columns), 20)
         return InputError(f"{self.table}: no {role} among {names}. Add {what}, or name one with --{role}.")
-
-
-def _rank(score: Column) -> int:
-    rank = outcome.rank_as_score(score)
-    return outcome.FOREIGN if rank is None else rank
 
 
 def _fits(label: Column, score: Column) -> bool:

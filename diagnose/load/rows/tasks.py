@@ -63,7 +63,7 @@ def scores_by_label(columns: Sequence[Column]) -> dict[Column, list[Column]]:
         label = twins[0] if twins else owner_of(score.words, subjects)
         if label is None:
             continue
-        if rank is None and fold(score.name) == f"p{fold(label.name)}":
+        if rank is None and _is_chance_of(score.words, subjects[label]):
             rank = outcome.PLAIN
         is_named_label = outcome.label_rank(label.words) is not None
         if rank is None or rank == outcome.FOREIGN or (has_plain_label and not is_named_label):
@@ -77,6 +77,12 @@ def scores_by_label(columns: Sequence[Column]) -> dict[Column, list[Column]]:
         if rank <= outcome.QUALIFIED or (score.has_fractions and (is_of_an_outcome or not is_outranked)):
             owned[label].append(score)
     return {label: scores for label, scores in owned.items() if scores}
+
+
+def _is_chance_of(name: Words, subject: Words) -> bool:
+    """`p_follow` and `plike` are scores only because a label is called so."""
+    rest = name[1:] if name[:1] == ("p",) else (name[0][1:], *name[1:]) if name[0].startswith("p") else ()
+    return _stems(rest) == _stems(subject)
 
 
 def _may_be_label(column: Column) -> bool:
