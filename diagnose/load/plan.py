@@ -1,6 +1,6 @@
 """Decide, before any table is read in full, which layouts give each task's tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from diagnose.datatypes.errors import InputError
@@ -16,7 +16,7 @@ from diagnose.load.names import words
 from diagnose.load.quoting import listed
 from diagnose.load.rows import cells, discover, features, outcome
 from diagnose.load.rows.candidates import Candidate
-from diagnose.load.rows.columns import look_up
+from diagnose.load.rows.columns import Column, look_up, role_words
 from diagnose.load.rows.layout import Layout, Selection
 from diagnose.load.rows.roles import Chooser, Purpose, holds_logits, require_column
 from diagnose.load.rows.tasks import find_tasks, owner_of, subject_of
@@ -155,6 +155,8 @@ def _add_table(
         if purpose == "sample" and not _has_score(source, plan, artifacts):
             return
         columns, like = artifacts.columns(source), plan.layout
+        if purpose == "training" and (twin := _twin(like.fields[SCORE], columns)):
+            like = replace(like, fields={**like.fields, SCORE: twin.name})
         if is_one_of_several and not any(
             look_up(like.fields.get(key, ""), columns) for key in (LABEL, SCORE)
         ):
@@ -177,6 +179,12 @@ def _add_table(
         if purpose in ("sample", "training"):
             kind = "training" if purpose == "training" else candidate.kind or "test"
             plan.samples.append(Sample(candidate.sample_name, kind, key))
+
+
+def _twin(name: str, columns: Sequence[Column]) -> Column | None:
+    """`train_scores` is the twin of `val_scores`. In one table, both may be columns of other rows."""
+    twins = [column for column in columns if column.words == role_words(name)]
+    return look_up(name, columns) or (twins[0] if len(twins) == 1 else None)
 
 
 def _has_score(source: RowSource, plan: Plan, artifacts: Artifacts) -> bool:

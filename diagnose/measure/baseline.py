@@ -36,12 +36,11 @@ def require_two_models(unchanged: Sequence[bool], name: str) -> None:
 def require_comparable(context: Context, baseline: Run[Any]) -> None:
     join, counts, rivals = context.joins.baseline, context.table_counts, context.run.rival_scores
     name = f"{context.tables[VALIDATION].name} and the baseline's {context.tables[BASELINE].name}"
-    if join and not join.matched.differing:
-        if rivals:
-            raise InputError(
-                f"{name}: {context.run.column('score')!r} holds the baseline's own scores. Name this model's "
-                f"column with --score, such as {rivals[0]!r}."
-            )
+    if join and rivals and not join.matched.differing:
+        raise InputError(
+            f"{name}: {context.run.column('score')!r} holds the baseline's own scores. Name this model's "
+            f"column with --score, such as {rivals[0]!r}."
+        )
     smaller = min(counts[VALIDATION].scored, counts[BASELINE].scored)
     if (
         join
@@ -50,7 +49,7 @@ def require_comparable(context: Context, baseline: Run[Any]) -> None:
         and join.matched.scored < FEWEST_SHARED * smaller
     ):
         raise InputError(
-            f"{name}: they share only {join.matched.scored:,} rows, and the baseline has no labels of its own. "
+            f"{name}: they share only {join.matched.scored:,} rows, and the baseline has no labels. "
             "Score both models on the same rows, or name the column that identifies a row with --id."
         )
     sample, baseline_sample = (

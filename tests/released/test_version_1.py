@@ -56,7 +56,13 @@ def test_the_figures_are_the_same(results):
         and value is not None
     }
     assert len(figures) > 300
-    assert {path: today.get(path) for path in figures} == pytest.approx(figures, rel=1e-7, abs=1e-12)
+    moved = {
+        path: (value, today.get(path))
+        for path, value in figures.items()
+        if today.get(path)
+        != (pytest.approx(value, rel=1e-7, abs=1e-12) if isinstance(value, float) else value)
+    }
+    assert moved == {}
 
 
 def test_policies_and_the_team_rule_are_still_followed(results):

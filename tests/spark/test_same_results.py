@@ -52,6 +52,7 @@ def test_every_table_with_untidy_rows(tmp_path, sizes):
     options = {
         "group": ["user_id", "session_id"],
         "slice": "country",
+        "weight": "weight",
         "set": {"negative_sampler": "popularity"},
     }
     facts = assert_engines_agree(run, baseline, threshold=0.4, **options).facts

@@ -100,8 +100,11 @@ def _refuse_rivals(
             and rival.sample_name != chosen.sample_name
             and (rival.kind != chosen.kind or any(map(str.isdigit, rival.sample_name + chosen.sample_name)))
         )
+        if rank.is_excerpt > top.is_excerpt and rank.evidence < top.evidence and not is_lesser:
+            raise _ambiguous(place, [chosen, rival])
         if (
-            is_another_run
+            rank.is_excerpt > top.is_excerpt
+            or is_another_run
             or is_lesser
             or is_another_sample
             or rank.lacks_named_column > top.lacks_named_column
