@@ -13,13 +13,30 @@ from diagnose.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from diagnose import metrics
-    from diagnose.api.check import check
+    from diagnose.api.check import check, compare
+    from diagnose.api.leaderboard import Leaderboard
     from diagnose.api.report import Report
     from diagnose.api.save import save_run
 
-__all__ = ["Estimate", "InputError", "Report", "__version__", "check", "metrics", "save_run"]
+__all__ = [
+    "Estimate",
+    "InputError",
+    "Leaderboard",
+    "Report",
+    "__version__",
+    "check",
+    "compare",
+    "metrics",
+    "save_run",
+]
 
-_HOMES = {"check": "diagnose.api.check", "Report": "diagnose.api.report", "save_run": "diagnose.api.save"}
+_HOMES = {
+    "check": "diagnose.api.check",
+    "compare": "diagnose.api.check",
+    "Leaderboard": "diagnose.api.leaderboard",
+    "Report": "diagnose.api.report",
+    "save_run": "diagnose.api.save",
+}
 
 if not TYPE_CHECKING:
 

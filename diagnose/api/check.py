@@ -1,12 +1,13 @@
-"""`diagnose.check`, which turns its keywords into a request."""
+"""`diagnose.check` and `diagnose.compare`, which turn their keywords into a request."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from diagnose.api.pipeline import Request, diagnose_run
+from diagnose.api.leaderboard import Leaderboard, compare_runs, diagnose_runs
+from diagnose.api.pipeline import Request
 from diagnose.api.report import Report
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.options import EngineName, FailOn, Language, Options
@@ -33,10 +34,42 @@ def check(
 
     Raises `InputError`, with the cause and the remedy, where the command would exit with 2.
     """
+    request = _request(
+        baseline, tasks=tasks, policy=policy, fail_on=fail_on, lang=lang, engine=engine, **options
+    )
+    return diagnose_runs([as_path(run)], request)
+
+
+def compare(runs: Iterable[Any] | Mapping[str, Any], baseline: Any = None, **options: Any) -> Leaderboard:
+    """Diagnose many runs, and rank them with the seeds of each recipe together.
+
+    `runs` is a list of paths, or a dict from names to paths or DataFrames. `baseline` may be a folder of
+    seeds. The other keywords are those of `check`. A run that cannot be read is left out and named.
+    """
+    request = _request(baseline, **options)
+    if isinstance(runs, Mapping):
+        return compare_runs({str(name): as_path(run) for name, run in runs.items()}, request)
+    if isinstance(runs, str) or not isinstance(runs, Iterable):
+        raise InputError(
+            'compare takes a list of runs, such as Path("runs").iterdir(). For one run, use check.'
+        )
+    return compare_runs([as_path(run) for run in runs], request)
+
+
+def _request(
+    baseline: Any,
+    *,
+    tasks: object = None,
+    policy: object = None,
+    fail_on: object = None,
+    lang: object = "en",
+    engine: object = None,
+    **options: Any,
+) -> Request:
     given = Section.of_keywords(
         {"tasks": tasks, "policy": policy, "fail_on": fail_on, "lang": lang, "engine": engine}
     )
-    request = Request(
+    return Request(
         replace(Options.of(**options), tasks=read_tasks(given.section("tasks"))),
         as_path(baseline),
         as_path(given.get("policy", str)) if "policy" in given else None,
@@ -44,7 +77,6 @@ def check(
         given.choice("lang", get_args(Language)),
         given.choice("engine", get_args(EngineName)) if "engine" in given else None,
     )
-    return diagnose_run(as_path(run), request)
 
 
 def as_path(source: Any) -> Any:

@@ -19,8 +19,10 @@ from diagnose.judge.result import Result
 from diagnose.load import LocalReader, RowReader, load
 from diagnose.measure import Measured, measure
 from diagnose.measure.baseline import require_two_models
+from diagnose.measure.sketches import with_buckets
 
 Stage = Callable[[str], None]
+Diagnosed = tuple[list[Result], list[Path]]  # each task's result, and the files that were read
 
 
 @dataclass(frozen=True)
@@ -37,43 +39,57 @@ class Request:
 
 def diagnose_run(source: Any, request: Request, on_stage: Stage = lambda stage: None) -> Report:
     policy = load_policy(request.policy)  # first, since a mistake in it should not wait for the rows
-    request = replace(request, engine=_choose_engine(request.engine, source, request.baseline))
+    request = replace(request, engine=choose_engine(request.engine, source, request.baseline))
     with open_engine(request.engine, source, request.baseline) as (reader, backend):
+        return Report(*diagnose_on(source, request.baseline, request, policy, reader, backend, on_stage))
 
-        def read(follows_switches: bool) -> tuple[Report, list[str]]:
-            on_stage("read")
-            loaded = load(source, request.baseline, request.options, reader, follows_switches)
-            on_stage("measure")
-            pairs, switches = list(loaded.pairs), list(loaded.switches)
-            if "score_kind" not in request.options.set and any(_says_raw(run) for run, _ in pairs):
-                switches.append("calibration")
-                pairs = (
-                    pairs if follows_switches else [(_without_raw(run), baseline) for run, baseline in pairs]
-                )
-            notes = (
-                []
-                if follows_switches
-                else [Note("switch_ignored", {"switches": ", ".join(switches)}, problem=True)]
-            )
-            measured = [measure(backend, run, baseline) for run, baseline in pairs]
-            compared = [one for one, (_, baseline) in zip(measured, pairs, strict=True) if baseline]
-            require_two_models([one.is_the_baseline for one in compared], pairs[0][0].name)
-            results = [
-                _result(one, *pair, policy, request, notes) for one, pair in zip(measured, pairs, strict=True)
-            ]
-            inputs = [path for pair in pairs for run in pair if run for path in run.inputs]
-            inputs += [
-                path.resolve() for path in (request.policy, *(r.path for r in policy.rules.values())) if path
-            ]
-            return Report(results, inputs), switches
 
-        report, switches = read(follows_switches=True)
-        # A run folder may turn things off, but never so as to open the gate.
-        if switches and report.gate_passes and (request.fail_on or policy.fail_on) != "never":
-            with suppress(InputError):  # the run cannot be read without them
-                strict = read(follows_switches=False)[0]
-                report = report if strict.gate_passes else strict
-    return report
+def diagnose_on(
+    source: Any,
+    against: Any,
+    request: Request,
+    policy: Policy,
+    reader: RowReader[Any],
+    backend: Backend[Any],
+    on_stage: Stage,
+    sketched: bool = False,
+) -> Diagnosed:
+    """`against` is the request's baseline, or one of its seeds. A leaderboard needs its runs `sketched`."""
+
+    def read(follows_switches: bool) -> tuple[Diagnosed, list[str]]:
+        on_stage("read")
+        loaded = load(source, against, request.options, reader, follows_switches)
+        on_stage("measure")
+        pairs, switches = list(loaded.pairs), list(loaded.switches)
+        if "score_kind" not in request.options.set and any(_says_raw(run) for run, _ in pairs):
+            switches.append("calibration")
+            pairs = pairs if follows_switches else [(_without_raw(run), baseline) for run, baseline in pairs]
+        notes = (
+            []
+            if follows_switches
+            else [Note("switch_ignored", {"switches": ", ".join(switches)}, problem=True)]
+        )
+        if sketched:
+            pairs = [(with_buckets(backend, run), old and with_buckets(backend, old)) for run, old in pairs]
+        measured = [measure(backend, run, baseline) for run, baseline in pairs]
+        compared = [one for one, (_, baseline) in zip(measured, pairs, strict=True) if baseline]
+        require_two_models([one.is_the_baseline for one in compared], pairs[0][0].name)
+        results = [
+            _result(one, *pair, policy, request, notes) for one, pair in zip(measured, pairs, strict=True)
+        ]
+        inputs = [path for pair in pairs for run in pair if run for path in run.inputs]
+        inputs += [
+            path.resolve() for path in (request.policy, *(r.path for r in policy.rules.values())) if path
+        ]
+        return (results, inputs), switches
+
+    found, switches = read(follows_switches=True)
+    # A run folder may turn things off, but never so as to open the gate.
+    if switches and Report(*found).gate_passes and (request.fail_on or policy.fail_on) != "never":
+        with suppress(InputError):  # the run cannot be read without them
+            strict = read(follows_switches=False)[0]
+            found = found if Report(*strict).gate_passes else strict
+    return found
 
 
 @contextmanager
@@ -87,7 +103,7 @@ def open_engine(name: EngineName | None, *sources: Any) -> Iterator[tuple[RowRea
         yield engine
 
 
-def _choose_engine(asked: EngineName | None, *sources: Any) -> EngineName:
+def choose_engine(asked: EngineName | None, *sources: Any) -> EngineName:
     if not any(map(is_spark_frame, sources)):
         return asked or "local"
     if asked == "local":
@@ -126,6 +142,7 @@ def _result(
         baseline_sources=baseline.sources if baseline else (),
         command=_command(run, request),
         engine=request.engine or "local",
+        sketches=measured.sketches,
     )
 
 

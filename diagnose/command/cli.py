@@ -37,9 +37,13 @@ PANELS = {"columns": "Columns (found by name and value unless given)", "measure"
 
 
 def run(
-    run_dir: Annotated[
-        str | None,
-        typer.Argument(metavar="RUN_DIR", help="A run folder or a predictions file.", show_default=False),
+    run_dirs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="RUN_DIR...",
+            help="A run folder or a predictions file. Several give a leaderboard.",
+            show_default=False,
+        ),
     ] = None,
     out: Annotated[
         Path | None, _flag(OUTPUT, "The HTML report; else RUN_DIR/diagnose-report.html.", metavar="FILE")
@@ -57,7 +61,9 @@ def run(
     engine: Annotated[
         EngineName, _flag(MEASURE, "Where the rows are measured.", metavar="local|spark")
     ] = "local",
-    baseline: Annotated[Path | None, _flag(GATE, "The run to compare with.", metavar="RUN_DIR")] = None,
+    baseline: Annotated[
+        Path | None, _flag(GATE, "The run to compare with, or a folder of its seeds.", metavar="RUN_DIR")
+    ] = None,
     policy: Annotated[
         Path | None, _flag(GATE, "Limits, waivers and a team's own rules.", metavar="FILE")
     ] = None,
@@ -96,14 +102,19 @@ def run(
     job = jobs.Job(
         Request(options, baseline, policy, fail_on, lang, engine), out, json, markdown, open_report
     )
+    run_dir, *others = run_dirs or [""]
+    if others and (demo or init):
+        raise InputError(
+            f"{'--demo takes one name' if demo else '--init takes one run'}. Leave out the others."
+        )
     if demo:
-        passes = jobs.run_demo(run_dir, job)
-    elif not run_dir:
+        passes = jobs.run_demo(run_dir or None, job)
+    elif not all((run_dir, *others)):
         raise InputError("No run was given. Run `diagnose RUN_DIR`, or try `diagnose --demo`.")
     elif init:
         passes = jobs.write_settings(Path(run_dir), job)
     else:
-        passes = jobs.run_check(Path(run_dir), job)
+        passes = jobs.run_check([Path(one) for one in (run_dir, *others)], job)
     if not passes:
         raise typer.Exit(GATE_FAILS)
 

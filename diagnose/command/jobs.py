@@ -3,18 +3,19 @@
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diagnose import load
-from diagnose.api.pipeline import Request, diagnose_run, open_engine
-from diagnose.api.report import Form
+from diagnose.api.leaderboard import diagnose_runs
+from diagnose.api.pipeline import Request, open_engine
+from diagnose.api.report import REPORT_NAME, Form
 from diagnose.command.progress import Progress
 from diagnose.datatypes.options import Options
 from diagnose.wording.catalogue import wording
 
-REPORT_NAME = "diagnose-report.html"
 DEMO_FOLDER = Path("diagnose-demo")
 
 
@@ -35,12 +36,19 @@ def _say(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def run_check(source: Path, job: Job) -> bool:
-    page = job.out or (source if source.is_dir() else source.parent) / REPORT_NAME
+def _home(sources: Sequence[Path]) -> Path:
+    """A report lies in its run's folder, and a leaderboard beside its runs if they share a folder."""
+    if len(sources) == 1 and sources[0].is_dir():
+        return sources[0]
+    return sources[0].parent if len({source.parent for source in sources}) == 1 else Path()
+
+
+def run_check(sources: Sequence[Path], job: Job) -> bool:
+    page = job.out or _home(sources) / REPORT_NAME
     asked: dict[Form, Path | None] = {"html": page, "json": job.json, "markdown": job.markdown}
     paths = {form: path for form, path in asked.items() if path}
     with Progress(job.request.lang) as progress:
-        report = diagnose_run(source, job.request, progress)
+        report = diagnose_runs(sources, job.request, progress)
         progress("write")
         report.save_all(paths)
     colour = (
@@ -84,4 +92,4 @@ def run_demo(name: str | None, job: Job) -> bool:
     _say(written.story[job.request.lang] + "\n")
     options = job.request.options.over(Options.of(**written.options))
     request = replace(job.request, options=options, baseline=job.request.baseline or written.baseline)
-    return run_check(written.run, replace(job, request=request))
+    return run_check([written.run], replace(job, request=request))

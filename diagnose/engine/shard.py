@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from diagnose.datatypes.table import (
+    BUCKET,
     GAUC_WEIGHT,
     LABEL,
     SAMPLED,
@@ -60,7 +61,14 @@ class Shard:
             groups = groups.compact()
         for_intervals = view.labelled and not view.negative_weight
         return Rows(
-            labels, scores, weights, groups, gauc_weights, self.grids.get((view, segment)), for_intervals
+            labels,
+            scores,
+            weights,
+            groups,
+            gauc_weights,
+            self.grids.get((view, segment)),
+            for_intervals,
+            buckets=table[BUCKET][chosen] if BUCKET in table and not segment else None,
         )
 
     def _chosen(self, view: View, segment: Segment | None) -> Ints | slice:

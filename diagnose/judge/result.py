@@ -8,6 +8,7 @@ from diagnose.datatypes.options import Language
 from diagnose.datatypes.source import Source
 from diagnose.facts import Facts
 from diagnose.judge.outcome import Outcome
+from diagnose.stats.sketch import Sketches
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Result:
     baseline_sources: tuple[Source, ...] = ()
     command: str = ""  # reproduces the report; paths are reduced to their own names
     engine: str = "local"
+    sketches: Sketches | None = None  # only in a leaderboard
 
 
 def leading(results: Sequence[Result]) -> Result:

@@ -29,7 +29,9 @@ from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.serving import measure_serving
 from diagnose.measure.shift import measure_shift
+from diagnose.measure.sketches import measure_sketches
 from diagnose.measure.timeline import measure_timeline
+from diagnose.stats.sketch import Sketches
 
 NO_LABELS = Missing(Reason.NO_LABELS)
 # Each topic gives the facts that its key names, in that order.
@@ -62,6 +64,7 @@ class Measured:
     log: Log  # the one that was used
     notes: tuple[Note, ...]
     is_the_baseline: bool  # every score is the same
+    sketches: Sketches | None
 
 
 def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None = None) -> Measured:
@@ -85,7 +88,11 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
         logged=logged_metrics(log),
     )
     return Measured(
-        facts, log, (*notes, *comparison_notes(facts.comparison)), has_the_baselines_scores(context)
+        facts,
+        log,
+        (*notes, *comparison_notes(facts.comparison)),
+        has_the_baselines_scores(context),
+        measure_sketches(context, facts),
     )
 
 

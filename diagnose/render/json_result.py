@@ -157,3 +157,7 @@ def _plain(node: Any, undefined: dict[str, str], digits: int = 17, path: str = "
             _plain(key, {}): _plain(value, undefined, digits, f"{path}.{key}") for key, value in node.items()
         }
     return node
+
+
+def plain(node: object) -> Any:
+    return _plain(node, {})

@@ -34,7 +34,7 @@ def to_markdown(*results: Result) -> str:
     whole = overview(results, summaries, say)
     shared = {"say": say, "marks": MARKS, "version": VERSION}
     texts = [
-        template("summary.md.j2", _as_text).render(
+        template("summary.md.j2", as_text).render(
             shared,
             summary=as_part(summary, result, say) if whole else summary,
             is_part=whole is not None,
@@ -45,13 +45,11 @@ def to_markdown(*results: Result) -> str:
         for result, summary in zip(results, summaries, strict=True)
     ]
     lead = (
-        [template("tasks.md.j2", _as_text).render(shared, whole=whole, summary=whole.summary)]
-        if whole
-        else []
+        [template("tasks.md.j2", as_text).render(shared, whole=whole, summary=whole.summary)] if whole else []
     )
     return "\n".join([*lead, *texts])
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     text = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", clip(one_line(str(value)), LONGEST_TEXT))
     return _MARKUP.sub(r"\\\g<0>", text)

@@ -52,8 +52,8 @@ class TaskPart:
     html: Markup
 
 
-def to_html(*results: Result) -> str:
-    """Write the whole report. The same results always give the same text."""
+def to_html(*results: Result, above: tuple[Summary, Markup] | None = None) -> str:
+    """Write the whole report, under a leaderboard if one is given. The same results give the same text."""
     say, script = wording(results[0].lang), resource("report.js")
     summaries = [summarise(result, say) for result in results]
     whole = overview(results, summaries, say)
@@ -74,6 +74,7 @@ def to_html(*results: Result) -> str:
     page = template("report.html.j2").render(
         summary=whole.summary if whole else summaries[0],
         whole=whole,
+        above=above,
         tasks=tasks,
         prefix="",
         say=say,

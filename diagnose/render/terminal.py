@@ -9,7 +9,7 @@ from diagnose.judge.outcome import Finding
 from diagnose.judge.result import Result, leading
 from diagnose.render.reading import reading
 from diagnose.render.summary import Summary, summarise
-from diagnose.render.tasks import as_part, overview
+from diagnose.render.tasks import Overview, as_part, overview
 from diagnose.wording.catalogue import Wording, one_line, wording
 
 NARROWEST, WIDEST = 40, 110
@@ -34,15 +34,11 @@ _WORD = re.compile(
 
 def to_terminal(*results: Result, colour: bool, width: int) -> str:
     """Write the verdict, the figures, the checklist and what was read, wrapped to `width` columns."""
-    say, screen = wording(results[0].lang), Screen(colour, min(max(width, NARROWEST), WIDEST))
+    say, screen = wording(results[0].lang), Screen.of(colour, width)
     summaries = [summarise(result, say) for result in results]
     paragraphs: list[Iterable[str]] = []
     if whole := overview(results, summaries, say):
-        lines = [
-            [line.name, f"{MARKS[line.status]} {say(f'status.{line.status}')}", *line.cells]
-            for line in whole.lines
-        ]
-        paragraphs += [_verdict(whole.summary, screen, say), _table([whole.head, *lines], screen)]
+        paragraphs += overview_lines(whole, screen, say, screen)
     for result, summary in zip(results, summaries, strict=True):
         if whole:
             summary = as_part(summary, result, say)
@@ -62,6 +58,10 @@ class Screen:
     colour: bool
     width: int
 
+    @classmethod
+    def of(cls, colour: bool, width: int) -> "Screen":
+        return cls(colour, min(max(width, NARROWEST), WIDEST))
+
     def line(self, *cells: tuple[str, str]) -> str:
         """Cells of (text, style) side by side. The last wraps under itself, or below if it has no room."""
         *heads, (body, style) = [(one_line(text), style) for text, style in cells]
@@ -74,6 +74,14 @@ class Screen:
 
     def _paint(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and style and text.strip() else text
+
+
+def overview_lines(whole: Overview, screen: Screen, say: Wording, for_table: Screen) -> list[Iterable[str]]:
+    lines = [
+        [line.name, f"{MARKS[line.status]} {say(f'status.{line.status}')}", *line.cells]
+        for line in whole.lines
+    ]
+    return [_verdict(whole.summary, screen, say), _table([whole.head, *lines], for_table)]
 
 
 def columns(text: str) -> int:
@@ -109,7 +117,7 @@ def _table(rows: Sequence[Sequence[str]], screen: Screen) -> Iterator[str]:
             yield screen.line(("  ", ""), (" · ".join((row[0], *cells)), ""))
 
 
-def _mark(status: str) -> tuple[str, str]:
+def status_mark(status: str) -> tuple[str, str]:
     return f"{MARKS[status]} ", COLOURS.get(status, DIM)
 
 
@@ -125,7 +133,7 @@ def _verdict(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
             (f"  {say('marks.label', label=say('page.next_step'))}", BOLD), (summary.opening.next_step, "")
         )
     yield screen.line(("  ", ""), (" · ".join(summary.tally), DIM))
-    yield from (screen.line(_mark("warn"), (problem, COLOURS["warn"])) for problem in summary.problems)
+    yield from (screen.line(status_mark("warn"), (problem, COLOURS["warn"])) for problem in summary.problems)
 
 
 def _figures(summary: Summary, screen: Screen) -> Iterator[str]:
@@ -133,7 +141,7 @@ def _figures(summary: Summary, screen: Screen) -> Iterator[str]:
     labels = _padded([tile.label for tile in shown])
     values = _padded([f"{tile.value} {tile.interval}" for tile in shown])
     for tile, label, value in zip(shown, labels, values, strict=True):
-        mark = _mark(tile.finding.status) if tile.finding else ("  ", "")
+        mark = status_mark(tile.finding.status) if tile.finding else ("  ", "")
         yield screen.line(mark, (label, BOLD), (value, ""), (tile.scope, DIM))
         if tile.change:
             style = COLOURS["fail"] if tile.trend == "worse" else ""
@@ -148,13 +156,13 @@ def _checklist(summary: Summary, screen: Screen) -> Iterator[str]:
     for check, name, state in zip(checks, names, states, strict=True):
         style = COLOURS.get(check.status, DIM)
         detail = check.detail, "" if check.status in ("warn", "fail") else DIM
-        yield screen.line(_mark(check.status), (name, ""), (state, style), detail)
+        yield screen.line(status_mark(check.status), (name, ""), (state, style), detail)
 
 
 def _findings(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
     def entry(finding: Finding, text: str, indent: str = "") -> str:
         return screen.line(
-            (indent, ""), _mark(finding.status), (say("marks.label", label=finding.rule) + text, "")
+            (indent, ""), status_mark(finding.status), (say("marks.label", label=finding.rule) + text, "")
         )
 
     for cause in summary.causes:
