@@ -23,7 +23,7 @@ import pyarrow as pa
 
 from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
-from diagnose.load.names import Words, words
+from diagnose.load.names import Words, has, is_only_a_split, words
 from diagnose.load.quoting import requoted
 
 SETTINGS_NAME = "diagnose.toml"
@@ -32,8 +32,9 @@ _COMPRESSIONS = frozenset({".gz", ".gzip", ".bz2", ".xz", ".zip", ".zst", ".lz4"
 TEXT = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".part"})
 PARQUET = frozenset({".parquet", ".pq", ".parq"})
 FEATHER = frozenset({".feather", ".arrow", ".ipc"})
+ORC = frozenset({".orc"})
 JSON_LINES = frozenset({".jsonl", ".ndjson"})
-SINGLE_TABLES = TEXT | PARQUET | FEATHER | JSON_LINES | {".json"}
+SINGLE_TABLES = TEXT | PARQUET | FEATHER | ORC | JSON_LINES | {".json"}
 TABLES = SINGLE_TABLES | PICKLES | {".xlsx", ".xlsm", ".xls", ".npy", ".npz"}
 YAML = frozenset({".yaml", ".yml"})
 CONFIGS = YAML | {".toml", ".ini", ".cfg", ".conf"}
@@ -46,7 +47,8 @@ _SKIPPED_FOLDER = re.compile(
 )
 CHECKPOINT = re.compile(r"checkpoint-\d+")  # Hugging Face's
 _TRAINER_STATE = "trainer_state.json"
-_BARE_PART = re.compile(r"part-[\w-]+|\d{6}_\d+")
+HIVE_PART = re.compile(r"\d{6}_\d+(_copy_\d+)*")
+_BARE_PART = re.compile(rf"part-[\w-]+|{HIVE_PART.pattern}")
 _NARROW = ["utf_8", "gb18030", "cp1252"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _DAMAGE = (OSError, EOFError, ValueError, RecursionError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -110,6 +112,10 @@ class File:
     def is_under(self, folder: str) -> bool:
         return not folder or self.name.startswith(f"{folder}/")
 
+    def for_arrow(self) -> pa.NativeFile:
+        """Open the file as it lies. Arrow takes a name that is not UTF-8 only as bytes."""
+        return pa.OSFile(os.fsencode(self.path))
+
     def head(self, size: int) -> bytes:
         with reading(self.name), self._open() as stream:
             return stream.read(size)
@@ -171,7 +177,10 @@ class File:
                 with reading(self.name, RuntimeError):  # encrypted
                     return archive.open(names[0])
         if self.compression in (".zst", ".lz4"):
-            return cast("IO[bytes]", pa.input_stream(self.path))
+            return cast(
+                "IO[bytes]",
+                pa.input_stream(self.for_arrow(), "lz4" if self.compression == ".lz4" else "zstd"),
+            )
         openers: dict[str, Any] = {".gz": gzip.open, ".gzip": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
         return cast("IO[bytes]", openers.get(self.compression, open)(self.path, "rb"))
 
@@ -189,17 +198,18 @@ def json_lines(name: str, text: str) -> list[Any]:
 def scan(root: Path, prefix: str = "") -> list[File]:
     """The files under `root` that some reader knows, shallowest first. A link is followed once."""
     files: list[File] = []
-    seen: set[tuple[int, int]] = set()
+    seen: set[str] = set()
     queue = deque([(root, prefix)])
     entries = 0
     while queue:
         folder, inside = queue.popleft()
-        listing = _list(folder, seen, required=folder is root)
+        listing = _list(folder, seen, required=folder is root or _may_hold_rows(folder.name))
         entries += len(listing)
         # MLflow keeps one file for each metric and parameter; its reader starts from `meta.yaml`.
         tracked = ("metrics", "params", "tags") if any(e.name == "meta.yaml" for e in listing) else ()
         for entry in listing:
-            if os.path.isdir(entry):  # noqa: PTH112 - unlike DirEntry.is_dir, quiet on a loop of links
+            is_lost_partition = "=" in entry.name and entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
+            if os.path.isdir(entry) or is_lost_partition:  # noqa: PTH112 - quiet on a loop of links
                 if not _SKIPPED_FOLDER.fullmatch(entry.name) and entry.name not in tracked:
                     queue.append((Path(entry), f"{inside}{entry.name}/"))
             elif _may_be_readable(entry.name):
@@ -230,12 +240,18 @@ def _may_be_readable(name: str) -> bool:
     return known and not name.startswith((".", "~$"))
 
 
-def _list(folder: Path, seen: set[tuple[int, int]], required: bool) -> list[os.DirEntry[str]]:
+def _may_hold_rows(folder: str) -> bool:
+    """Whether other rows would be measured, unnoticed, if this folder were passed over."""
+    return "=" in folder or is_only_a_split(words(folder)) or has(words(folder), "file.predictions")
+
+
+def _list(folder: Path, seen: set[str], required: bool) -> list[os.DirEntry[str]]:
+    # Network and object-store mounts may give every folder the same inode number.
+    if (real := os.path.realpath(folder)) in seen:
+        return []
+    seen.add(real)
     try:
-        status = folder.stat()
-        if (status.st_dev, status.st_ino) in seen:
-            return []
-        seen.add((status.st_dev, status.st_ino))
+        os.stat(f"{folder}/.")  # noqa: PTH116 - fails where names can be listed and not opened
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: (entry.is_symlink(), natural_order(entry.name)))
     except OSError as error:

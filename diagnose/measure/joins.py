@@ -102,7 +102,7 @@ def join_tables(
     seen_keys = shared_fields(table, tables.get(TRAINING), "group", "item")
     for key in seen_keys:
         table = backend.mark(table, tables[TRAINING], seen_field(key), [key])
-    if overlap_keys := shared_fields(table, tables.get(TRAINING), "time", "feature"):
+    if overlap_keys := shared_fields(table, tables.get(TRAINING), "time", "feature", "identifier"):
         overlap_keys += [*seen_keys, LABEL] if TRAINING in labelled else seen_keys
         table = backend.mark(table, tables[TRAINING], IN_TRAINING, overlap_keys)
     if SERVED in tables:

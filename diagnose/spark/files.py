@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import File, reading
-from diagnose.load.formats.columnar import FeatherFile, ParquetFile
+from diagnose.load.formats.columnar import FeatherFile, OrcFile, ParquetFile
 from diagnose.load.formats.delimited import DelimitedFile
 from diagnose.load.formats.opening import open_table
 from diagnose.load.formats.parts import PartFiles
@@ -61,7 +61,7 @@ def converted_blocks(cluster: Cluster, source: RowSource, columns: Sequence[str]
         source = LineSource(cluster, lines, source.name, source.format)
     if isinstance(source, FrameSource):
         return source.blocks(columns, convert)
-    if isinstance(source, PartFiles | ParquetFile | DelimitedFile | FeatherFile | JsonLinesFile):
+    if isinstance(source, PartFiles | ParquetFile | DelimitedFile | FeatherFile | OrcFile | JsonLinesFile):
         tasks = _tasks(source.parts if isinstance(source, PartFiles) else [source], cluster)
         read = partial(_read, name=source.name, columns=columns, convert=convert)
         return cluster.context.parallelize(tasks, len(tasks)).flatMap(read)

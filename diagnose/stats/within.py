@@ -70,10 +70,9 @@ class GroupBlock:
     @locked_cached_property
     def wins(self) -> Floats:
         """The weight of within-group pairs in the right order, ties counting half."""
-        at, ties, floors = self._positives, self._tie_starts, self.starts[self._positives_group]
         if self.weights is not None:
-            before = running_total(self.weights * ~self.labels)
-            return self._over_positives(((before[at] + before[ties]) / 2 - before[floors]) * self.weights[at])
+            return self.aucs * self.positives * self.negatives
+        ties, floors = self._tie_starts, self.starts[self._positives_group]
         # The rank sum: each positive's mean position in its run, less what positives add to each other.
         ranks = self._over_positives((ties + self._tie_ends - 1) / 2 - floors)
         return ranks - self.positives * (self.positives - 1) / 2
@@ -89,7 +88,16 @@ class GroupBlock:
     @locked_cached_property
     def aucs(self) -> Floats:
         """A group with one class has an AUC of 0 here."""
-        return np.clip(share(self.wins, self.positives * self.negatives), 0, 1)
+        if self.weights is None:
+            return np.clip(share(self.wins, self.positives * self.negatives), 0, 1)
+        # Each group is brought to one scale, or a light one would vanish in the running total.
+        negatives, exponents = np.frexp(self.negatives)
+        before = running_total(np.ldexp(self.weights * ~self.labels, np.repeat(-exponents, self.sizes)))
+        at, floors = self._positives, self.starts[self._positives_group]
+        beaten = (before[at] + before[self._tie_starts]) / 2 - before[floors]
+        return np.clip(
+            share(self._over_positives(beaten * self.weights[at]), self.positives * negatives), 0, 1
+        )
 
     def top(self, k: int) -> TopFigures:
         """Row weights play no part: a list shows each row once."""

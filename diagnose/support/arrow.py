@@ -24,6 +24,11 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def storage(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Unwrap an extension type, such as a tensor, to the ordinary type that holds its values."""
+    return column.cast(column.type.storage_type) if isinstance(column.type, pa.BaseExtensionType) else column
+
+
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column without dictionary encoding, and with bytes and views as ordinary text."""
     if pa.types.is_dictionary(column.type):
@@ -31,8 +36,7 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         if pa.types.is_string_view(values):  # Arrow cannot take from views
             column = column.cast(pa.dictionary(column.type.index_type, values := pa.string()))
         column = column.cast(values)
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = column.cast(column.type.storage_type)
+    column = storage(column)
     kind = column.type
     if pa.types.is_null(kind) or pa.types.is_string_view(kind) or pa.types.is_binary(kind):
         return column.cast(pa.string())

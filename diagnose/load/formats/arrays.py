@@ -158,8 +158,10 @@ def open_npz(file: File) -> list[Array]:
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read(stream)
+    version = npy.read_magic(stream)
+    shape, _, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(stream)
+    if version == (3, 0) and dtype.names:  # this differs from format 2 only in that its names are UTF-8
+        dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
     return shape, dtype
 
 

@@ -1,7 +1,8 @@
-"""Parquet and Feather."""
+"""Parquet, ORC and Feather."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,7 +24,8 @@ class ParquetFile(RowSource):
         from pyarrow import parquet
 
         return parquet.ParquetFile(
-            self.files[0].path,
+            self.files[0].for_arrow(),
+            coerce_int96_timestamp_unit="us",  # nanoseconds end in 2262, and later dates would wrap
             read_dictionary=coded,
             pre_buffer=False,
             buffer_size=limits.MEGABYTE,
@@ -47,6 +49,33 @@ class ParquetFile(RowSource):
             return parquet.read(columns)
 
 
+class OrcFile(RowSource):
+    format = "ORC"
+
+    def __init__(self, file: File) -> None:
+        super().__init__(file.name, [file])
+
+    def _open(self) -> Any:
+        from pyarrow import orc
+
+        return orc.ORCFile(self.files[0].for_arrow())
+
+    def estimate_rows(self) -> float:
+        with reading(self.name):
+            return float(self._open().nrows)
+
+    def _head(self, rows: int) -> pa.Table:
+        with reading(self.name):
+            orc = self._open()
+            return (pa.Table.from_batches([orc.read_stripe(0)]) if orc.nstripes else orc.read()).slice(
+                0, rows
+            )
+
+    def read(self, columns: Sequence[str]) -> pa.Table:
+        with reading(self.name):
+            return self._open().read([self.sample.column_names.index(name) for name in columns])
+
+
 class FeatherFile(RowSource):
     """Arrow's file format, and the stream format that Hugging Face datasets are saved in."""
 
@@ -61,9 +90,7 @@ class FeatherFile(RowSource):
 
     def _open(self, fields: list[int] | None = None) -> pa.RecordBatchReader:
         opener = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
-        return opener(
-            pa.OSFile(str(self.files[0].path)), options=pa.ipc.IpcReadOptions(included_fields=fields)
-        )
+        return opener(self.files[0].for_arrow(), options=pa.ipc.IpcReadOptions(included_fields=fields))
 
     def estimate_rows(self) -> float:
         return self.files[0].size / (8 * max(1, int(self.sample.num_columns)))

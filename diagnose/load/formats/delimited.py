@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from pyarrow import csv as arrow_csv
 from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
 from diagnose.load.folder import File, reading
+from diagnose.load.formats import quotes
 from diagnose.load.formats.header import find_header, is_number
 from diagnose.load.formats.source import RowSource
 from diagnose.support import arrow
@@ -103,9 +105,27 @@ class DelimitedFile(RowSource):
         self, data: bytes | None, offset: int, columns: Sequence[str], strict: bool = True
     ) -> pa.Table:
         """Parse `data`, or else the file itself, from `offset` on."""
-        dialect = self.dialect
         if (self._file.size if data is None else len(data)) <= offset:
             return arrow.table_of(dict.fromkeys(columns, arrow.texts([])))
+        delimiter = self.dialect.delimiter.replace("，", ",")
+        with reading(self.name):
+            text = self._mapped() if data is None else data
+        if rewritten := quotes.with_doubled_quotes(text, delimiter, offset):
+            text = data = rewritten
+        table = self._cells(data, offset, columns, strict)
+        if strict and (line := quotes.runaway_line(text, delimiter, offset, table.num_rows)):
+            raise InputError(
+                f"{self.name}, line {self.dialect.skipped_lines + line}: a quotation mark opens a cell and "
+                "does not close it, which hides the rows after it. Remove the mark, or quote the cell."
+            )
+        return _without_filler_rows(table)
+
+    def _mapped(self) -> mmap.mmap:
+        with self._file.path.open("rb") as stream:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _cells(self, data: bytes | None, offset: int, columns: Sequence[str], strict: bool) -> pa.Table:
+        dialect = self.dialect
         ragged: list[Any] = []
 
         def on_ragged(row: Any) -> str:
@@ -115,7 +135,7 @@ class DelimitedFile(RowSource):
             return "error"
 
         def parse(careful: bool) -> pa.Table:
-            with pa.OSFile(str(self._file.path)) if data is None else pa.BufferReader(data) as stream:
+            with self._file.for_arrow() if data is None else pa.BufferReader(data) as stream:
                 stream.seek(offset)
                 return arrow_csv.read_csv(
                     stream,
@@ -134,11 +154,11 @@ class DelimitedFile(RowSource):
 
         with reading(self.name):
             try:
-                return _without_filler_rows(parse(careful=False))
+                return parse(careful=False)
             except pa.ArrowInvalid:
                 pass  # only a single thread can tell which row is at fault
             try:
-                return _without_filler_rows(parse(careful=True))
+                return parse(careful=True)
             except pa.ArrowInvalid as error:
                 if not ragged:
                     raise
@@ -150,6 +170,9 @@ class DelimitedFile(RowSource):
 
 
 def _rows(lines: Any, delimiter: str) -> Any:
+    lines = list(lines)
+    if rewritten := quotes.with_doubled_quotes("".join(lines).encode(), delimiter.replace("，", ",")):
+        lines = io.StringIO(rewritten.decode(), newline="")
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
     return csv.reader(lines, delimiter=delimiter)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from diagnose.datatypes.errors import InputError
-from diagnose.load.folder import FEATHER, JSON_LINES, PARQUET, PICKLES, File
+from diagnose.load.folder import FEATHER, JSON_LINES, ORC, PARQUET, PICKLES, File
 from diagnose.load.formats import arrays, columnar, excel, records
 from diagnose.load.formats.arrays import Array
 from diagnose.load.formats.delimited import DelimitedFile
@@ -15,6 +15,8 @@ def open_table(file: File) -> RowSource:
     """A file that holds one table, without reading it yet."""
     if file.suffix in PARQUET or (file.suffix == ".part" and file.head(4) == b"PAR1"):
         return columnar.ParquetFile(file)
+    if file.suffix in ORC or (file.suffix == ".part" and file.head(3) == b"ORC"):
+        return columnar.OrcFile(file)
     if file.suffix in FEATHER:
         return columnar.FeatherFile(file)
     return records.JsonLinesFile(file) if file.suffix in JSON_LINES | {".json"} else DelimitedFile(file)

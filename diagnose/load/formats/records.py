@@ -46,10 +46,10 @@ class JsonLinesFile(RowSource):
 
         file = self._file
         is_plain = file.encoding == "utf_8" and not file.compression
-        source = str(file.path) if is_plain else pa.BufferReader(file.text().encode())
         others = "infer" if schema is None else "ignore"
         options = json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others)
         with reading(self.name), suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            source = file.for_arrow() if is_plain else pa.BufferReader(file.text().encode())
             return json.read_json(source, parse_options=options)
         return None
 

@@ -1,8 +1,7 @@
 """Gather a folder's files into tables: single files, sets of part files, and sets of arrays."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from diagnose.datatypes.errors import InputError
@@ -25,11 +24,8 @@ from diagnose.load.names import (
     words,
 )
 from diagnose.load.rows.bundles import bundles, role_of, roles_in
-from diagnose.load.rows.columns import columns_of
+from diagnose.load.rows.part_sets import PartSet, part_sets
 
-_ENOUGH_ROWS = 20
-_NUMBERS = re.compile(r"[0-9a-f-]{32,}|\d+")
-_PARTITIONS = re.compile(r"((^|/)[^/=]+=[^/]*)+$")
 _ROW_WORDS = (*SPLIT_FAMILIES, "file.predictions", "file.data", "label.plain", "label.truth", "common.filler")
 
 
@@ -46,7 +42,8 @@ class Candidate:
 
     @property
     def folder(self) -> str:
-        return self.name.rpartition("/")[0] if isinstance(self.source, PartFiles) else self.files[0].folder
+        is_in_parts = isinstance(self.source, PartFiles) or (self.error and self.name != self.files[0].name)
+        return self.name.rpartition("/")[0] if is_in_parts else self.files[0].folder
 
     @property
     def kind(self) -> SampleKind | None:
@@ -71,7 +68,7 @@ class Candidate:
 def gather(files: Sequence[File], named: bool = False) -> list[Candidate]:
     """`named` says that the user chose these files, so none is passed over for its name."""
     tables = [file for file in files if file.suffix in TABLES]
-    found = list(_part_sets(tables))
+    found = [_in_parts(parts) for parts in part_sets(tables, named)]
     in_parts = {file for candidate in found for file in candidate.files}
     loose: dict[str, list[Array]] = defaultdict(list)  # by folder: columns that need others to be of use
     for file in tables:
@@ -166,50 +163,14 @@ def _folder_split(folder: str) -> str | None:
     return None if without(name, *_ROW_WORDS) else split_of(name)
 
 
-def _part_sets(files: Iterable[File]) -> Iterator[Candidate]:
-    """Group files whose names differ only in their numbers and their `key=value` folders."""
-    sets: dict[tuple[str, str, str], list[File]] = defaultdict(list)
-    for file in files:
-        if file.suffix in SINGLE_TABLES:
-            shape = "part" if re.match(r"part[-_.]", file.stem) else _NUMBERS.sub("*", file.stem)
-            sets[_PARTITIONS.sub("", file.folder), shape, file.suffix].append(file)
-    for (folder, shape, suffix), parts in sets.items():
-        if not _are_parts(folder, shape, parts):
-            continue
-        parts.sort(key=lambda part: natural_order(part.name))
-        is_whole_folder = not without(words(shape), "file.part", "file.data")
-        pattern = f"{folder}/{shape}{suffix}{parts[0].compression}".lstrip("/")
-        shown = (folder or ".") if is_whole_folder or parts[0].folder != folder else pattern
-        name = words(folder.rpartition("/")[2] if is_whole_folder else shape)
-        split = split_of(name) or _folder_split(folder.rpartition("/")[0] if is_whole_folder else folder)
-        try:
-            source = PartFiles(shown, [opening.open_table(part) for part in parts])
-            yield Candidate(shown, tuple(parts), name, split, source)
-        except InputError as error:
-            yield Candidate(shown, tuple(parts), name, split, error=error)
-
-
-def _are_parts(folder: str, shape: str, files: Sequence[File]) -> bool:
-    name, partitions = words(shape), words(files[0].folder.removeprefix(folder))
-    if has(name + partitions, "file.repeat", "file.curves", "file.config"):
-        return False
-    if shape == "part":
-        return True
-    if len(files) == 1 or files[0].suffix == ".json":
-        return False
-    # Files that are only numbered are parts in a folder of their own; at the top they may be epochs.
-    return bool(
-        partitions or has(name, "file.part") or ((folder or not name) and not _are_repeats(*files[:2]))
-    )
-
-
-def _are_repeats(first: File, second: File) -> bool:
-    """Whether two files differ only in their scores, as those of two epochs do."""
+def _in_parts(parts: PartSet) -> Candidate:
+    folder, shape, first = parts.folder, parts.shape, parts.files[0]
+    is_whole_folder = not without(words(shape), "file.part", "file.data")
+    pattern = f"{folder}/{shape}{first.suffix}{first.compression}".lstrip("/")
+    shown = (folder or ".") if is_whole_folder or first.folder != folder else pattern
+    name = words(folder.rpartition("/")[2] if is_whole_folder else shape)
+    split = split_of(name) or _folder_split(folder.rpartition("/")[0] if is_whole_folder else folder)
     try:
-        one, other = (opening.open_table(file).sample for file in (first, second))
-    except InputError:
-        return False
-    columns = [column for column in columns_of(one) if role_of(column.name) != "score"]
-    names = [column.name for column in columns if len(column.classes) > 1 and not column.has_fractions]
-    is_comparable = bool(names) and one.num_rows >= _ENOUGH_ROWS and one.column_names == other.column_names
-    return is_comparable and one.select(names).equals(other.select(names))
+        return Candidate(shown, parts.files, name, split, parts.open(shown))
+    except InputError as error:
+        return Candidate(shown, parts.files, name, split, error=error)

@@ -19,6 +19,8 @@ from diagnose.support.threads import blocks, parallel_map
 MISSING = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NULL", "null", "None", "\\N", "-", "--", "?", "NaT")
 _GLANCE, _BATCH = 1_000, 500_000  # rows
 _EXACT_FLOAT = 2.0**53
+_ENOUGH_IDS = 16
+_HIVE_NULL = "\\N"
 _ROUNDED_IDS = "the ids were saved as floats, which dropped their last digits. Save them as text."
 
 
@@ -77,6 +79,7 @@ def number_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.float64(), safe=False)
     if not arrow.is_text(column.type):
         raise BadCell(None, f"it holds {column.type}, not numbers. Name another column.")
+    column = _without_thousands_points(column)
     with suppress(pa.ArrowInvalid):
         return cast_text(column, pa.float64())
     text = tidy(column)
@@ -94,6 +97,44 @@ def number_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def numbers(column: pa.ChunkedArray) -> NDArray[np.floating[Any]]:
     return arrow.to_numpy(number_column(column), np.nan)
+
+
+def exact_numbers(column: pa.ChunkedArray) -> NDArray[np.floating[Any]]:
+    """Give numbers whose order matters. Integers that floats would merge are refused."""
+    values = numbers(column)
+    if pa.types.is_floating(column.type) or not (large := np.abs(values) > _EXACT_FLOAT).any():
+        return values
+    saved = arrow.plain(column).filter(arrow.from_numpy(large)).cast(pa.string())
+    if arrow.matches(saved, r"^\s*-?\d+(\.0*)?\s*$").all() and len(pc.unique(saved)) > len(
+        np.unique(values[large])
+    ):
+        raise BadCell(
+            int(large.argmax()),
+            "it holds integers over 2**53, which lose their order as floats. Subtract the smallest, or save "
+            "their ranks.",
+        )
+    return values
+
+
+def _without_thousands_points(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Read 1.020 beside 981 as 1020. Whatever writes 981 with no decimals would write 1.02 for a fraction."""
+    whole = r"^\s*([-+]?[1-9]\d{0,2}(\.\d{3})*|0|\D*)\s*$"
+    if not (arrow.matches(column[:_GLANCE], whole).all() and _holds(column, b".")):
+        return column
+    if not (arrow.matches(column, whole) | arrow.to_numpy(column.is_null())).all():
+        return column
+    pointed = arrow.matches(column, r"\d\.")
+    has_hundreds = arrow.matches(column, r"^\s*[-+]?\d{3}\s*$").any()
+    if arrow.matches(column, r"\.\d+\.").any() or (has_hundreds and arrow.matches(column, r"\.\d\d0").any()):
+        return pc.replace_substring(column, ".", "")
+    if has_hundreds and pointed.any() and not arrow.matches(column, r"\d{3}\.").any():
+        row = int(pointed.argmax())
+        raise BadCell(
+            row,
+            f"the point in {quoted([column[row].as_py()])} may mark decimals or thousands. "
+            "Save the numbers with no thousands separators.",
+        )
+    return column
 
 
 def _plain_notation(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -126,6 +167,7 @@ def _plain_notation(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def vectors(column: pa.ChunkedArray) -> NDArray[np.floating[Any]] | None:
     """A matrix from a column that holds a list in each row, or None for any other column."""
+    column = arrow.storage(column)
     if pa.types.is_struct(column.type) and column.type.get_field_index("values") >= 0:
         column = pc.struct_field(column, "values")  # a Spark ML vector
     if arrow.is_text(column.type) and arrow.matches(column[:1], r"^\[\s*\S+[\s,]+[^\s\]]+\s*\]$").any():
@@ -144,6 +186,7 @@ def vectors(column: pa.ChunkedArray) -> NDArray[np.floating[Any]] | None:
 
 def list_width(column: pa.ChunkedArray) -> int:
     """Count the entries in the longest row of a column of lists. Any other column gives 0."""
+    column = arrow.storage(column)
     return (
         int(arrow.to_numpy(pc.list_value_length(column)).max(initial=0)) if arrow.is_list(column.type) else 0
     )
@@ -214,12 +257,12 @@ def ids(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
     if pa.types.is_integer(column.type):
         return column
     if pa.types.is_floating(column.type):
-        values = numbers(column)
-        column = arrow.blanked(number_column(column), np.isnan(values))
-        if (inexact := np.abs(values) > _EXACT_FLOAT).any():
-            raise BadCell(int(inexact.argmax()), _ROUNDED_IDS)
+        column = arrow.blanked(number_column(column), np.isnan(numbers(column)))
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.int64())
+    if arrow.is_list(column.type) and len(pc.unique(pc.list_value_length(column).drop_null())) == 1:
+        with suppress(pa.ArrowException):  # a key of several parts, such as (user, day)
+            column = pc.binary_join(column.cast(pa.list_(pa.string())), arrow.texts([", "])[0])
     if pa.types.is_nested(column.type):
         raise BadCell(None, f"it holds {column.type}, not one value a row. Name another column.")
     if not arrow.is_text(column.type):
@@ -229,11 +272,37 @@ def ids(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
             return _hexadecimal(column)
     if any(map(_may_hold_spaces, column.chunks)):
         column = pc.utf8_trim_whitespace(column)
-    if (inexact := arrow.matches(column[:_GLANCE], r"^-?\d[.,]\d+[eE]\+\d\d$")).any():
-        raise BadCell(int(inexact.argmax()), _ROUNDED_IDS)
+    if _holds(column, b"\\"):
+        column = arrow.blanked(column, arrow.among(column, [_HIVE_NULL]))
     if whole_floats:
         column = pc.replace_substring_regex(column, r"^(-?\d+)[.,]0+$", r"\1")
     return arrow.blanked(column, arrow.to_numpy(pc.binary_length(column), 1) == 0)
+
+
+def exact_ids(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
+    """This works as `ids` does, but refuses ids that were rounded, since those merge different rows."""
+    found = ids(column, whole_floats)
+    rounded = np.zeros(0, bool)
+    if pa.types.is_floating(column.type):
+        rounded = _rounded_floats(arrow.to_numpy(column))
+    elif arrow.is_text(found.type) and _holds(found, b".,") and _holds(found, b"eE"):
+        rounded = arrow.matches(found, r"^-?\d[.,]\d+([eE]\+\d\d|E(1[6-9]|[2-9]\d))$")
+        # R writes the few ids that end in five zeros in this way, and loses nothing.
+        if rounded.mean() < 0.01 and arrow.matches(found, r"^\d\.\d{1,4}e\+(0\d|10)$")[rounded].all():
+            rounded[rounded] = numbers(found.filter(arrow.from_numpy(rounded))) % 1e5 != 0
+    if rounded.any():
+        raise BadCell(int(rounded.argmax()), _ROUNDED_IDS)
+    return found
+
+
+def _rounded_floats(values: NDArray[np.floating[Any]]) -> NDArray[np.bool_]:
+    """Mark the values that are too large for their type to hold every integer."""
+    with np.errstate(over="ignore"):
+        large = np.unique(values[np.abs(values) >= np.float32(2**24)])
+        was_single = len(large) >= _ENOUGH_IDS and (large.astype(np.float32) == large).all()
+    return np.asarray(
+        np.abs(values) >= 2.0 ** (np.finfo(np.float32 if was_single else values.dtype).nmant + 1)
+    )
 
 
 def categories(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
@@ -246,6 +315,14 @@ def categories(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
         )
         for chunk in column.chunks
     )
+
+
+def _holds(column: pa.ChunkedArray, signs: bytes) -> bool:
+    """Whether any of these signs may be in the text. This is far cheaper than a search by row."""
+    buffers = {
+        chunk.buffers()[2].address: chunk.buffers()[2] for chunk in column.chunks if chunk.buffers()[2]
+    }
+    return any((np.frombuffer(text, np.uint8) == sign).any() for text in buffers.values() for sign in signs)
 
 
 def _may_hold_spaces(chunk: pa.Array) -> bool:

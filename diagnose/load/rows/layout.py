@@ -127,7 +127,7 @@ def _kept_rows(table: pa.Table, selections: tuple[Selection, ...]) -> NDArray[np
 def _scores(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.floating[Any]]:
     matrix = cells.vectors(column)
     if matrix is None:
-        return cells.numbers(column)
+        return cells.exact_numbers(column)
     if matrix.shape[1] == 1:
         return matrix[:, 0]
     positive, other = matrix[:, layout.score_place], matrix[:, 1 - layout.score_place]
@@ -152,7 +152,7 @@ def _weights(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.
 
 
 def _ids(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray:
-    return cells.ids(column, layout.fields[key] in layout.whole_floats)
+    return cells.exact_ids(column, layout.fields[key] in layout.whole_floats)
 
 
 def _feature(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedArray:

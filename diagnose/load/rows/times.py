@@ -20,6 +20,8 @@ _OFFSET = r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?[+-]\d\d(?::?\d\d)?\s*$"
 _REMEDY = "Write dates as 2026-03-09 14:30:00 or as epoch seconds, or name another column with --time."
 _CALENDAR_DIGITS = (6, 8, 10, 12, 14)  # from 202603 to 20260309143000
 _EPOCH_SECONDS = (1e8, 5e9)  # 1973 to 2128
+_REAL_TIMES = np.array(["1900-01-02", "2200-01-01"], "datetime64[us]")
+_NEVER = (999912, 99991231, 29991231, 19000101, 99991231235959)
 _EXCEL_DAYS = (25_569, 73_050)  # 1970 to 2099
 
 
@@ -39,6 +41,13 @@ def date_orders(column: pa.ChunkedArray) -> list[DateOrder]:
 
 
 def times(column: pa.ChunkedArray, order: DateOrder | None) -> Times:
+    """Dates that databases use for "never" or "unknown", such as 9999-12-31 and 1900-01-01, are blank."""
+    stamps = _as_saved(column, order)
+    is_placeholder = (stamps < _REAL_TIMES[0]) | (stamps >= _REAL_TIMES[1])
+    return np.where(is_placeholder, np.datetime64("NaT", "us"), stamps) if is_placeholder.any() else stamps
+
+
+def _as_saved(column: pa.ChunkedArray, order: DateOrder | None) -> Times:
     column = arrow.plain(column)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _microseconds(column)
@@ -72,7 +81,7 @@ def _microseconds(column: pa.ChunkedArray) -> Times:
 
 
 def _from_numbers(values: NDArray[np.float64]) -> Times:
-    known = values > 0  # 0 and -1 stand for "unknown"
+    known = (values > 0) & ~np.isin(values, _NEVER)  # 0 and -1 stand for "unknown"
     result = np.full(len(values), _NOT_A_TIME).view("datetime64[us]")
     if len(present := values[known]):
         low, high = present.min(), present.max()
@@ -136,6 +145,7 @@ def _from_text(column: pa.ChunkedArray, order: DateOrder | None) -> Times:
         (r" $", ""),
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
+    text = arrow.blanked(text, arrow.matches(text, r"^(000[01]|[2-9]999|4712)-\d\d-\d\d"))
     with suppress(pa.ArrowInvalid):
         return np.take(_from_iso(text), places)
     try:
