@@ -153,7 +153,10 @@ def _own_files(folder: Path, apart: Path | None) -> list[File]:
     if apart and root in apart.resolve().parents:
         inside = apart.resolve().relative_to(root).as_posix()
         files = [file for file in files if file.name != inside and not file.is_under(inside)]
-    return _outside(files, {f.folder for f in files if f.path.name == SETTINGS_NAME and f.folder}) or files
+    return (
+        _outside(files, {f.folder for f in files if f.path.name.lower() == SETTINGS_NAME and f.folder})
+        or files
+    )
 
 
 def _single_file(path: Path) -> File:

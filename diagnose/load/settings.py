@@ -5,8 +5,9 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from diagnose.datatypes.roles import NO_COLUMN, ROLES
 from diagnose.load import limits
 from diagnose.load.config.facts import stated_facts
 from diagnose.load.folder import SETTINGS_NAME, File, reading, scan
+from diagnose.load.quoting import listed
 from diagnose.support.validation import Section
 
 ARTIFACTS = ("validation", "samples", "sampled", "training", "served", "curves", "config")
@@ -26,6 +28,12 @@ SECTIONS = tuple(dict.fromkeys(setting.section for setting in SETTINGS.values())
 SAVED_SETTINGS = b"diagnose"
 # It lists each file that it wrote with its SHA-256, so that only those are ever replaced or removed.
 MANIFEST = ".diagnose-saved.json"
+SAVED_TABLES = {
+    "validation": "val.parquet",
+    "sampled": "sampled.parquet",
+    "training": "train.parquet",
+    "served": "online.parquet",
+}
 
 
 @dataclass(frozen=True)
@@ -60,14 +68,53 @@ def key_in_file(option: str) -> str:
 
 
 def read_settings(folder: Path) -> Settings:
-    file = File(folder / SETTINGS_NAME, SETTINGS_NAME)
+    file = settings_file(folder)
     if not file.path.is_file():
         return Settings()
     try:
         document = tomllib.loads(file.text(limits.CONFIG_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{file.name}: it is not valid TOML: {error}. Mend it, or remove it.") from error
-    return replace(_parse(Section(file.name, document)), file=file)
+    settings = replace(_parse(Section(file.name, document)), file=file)
+    if artifact := next((a for a, entries in _superseded(folder) if settings.files.get(a) == entries), None):
+        raise InputError(superseded_message(artifact, settings.files[artifact]))
+    return settings
+
+
+def settings_file(folder: Path) -> File:
+    """Find `diagnose.toml` in any letter case, as Windows and macOS would."""
+    found = sorted(folder.glob("".join(f"[{sign}{sign.upper()}]" for sign in SETTINGS_NAME)))
+    path = found[-1] if found else folder / SETTINGS_NAME  # lower case sorts last
+    return File(path, path.name)
+
+
+def superseded_message(artifact: str, entries: Sequence[str]) -> str:
+    return (
+        f"{SETTINGS_NAME}: {artifact} names {listed(entries)}, but save_run has since written "
+        f"{SAVED_TABLES[artifact]}. Name that file instead, or remove it to keep the earlier rows."
+    )
+
+
+def superseded_entries(folder: Path, written: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """List the entries under `[files]` that would hide these tables of `save_run`."""
+    try:
+        files = Section("", tomllib.loads(settings_file(folder).text(limits.CONFIG_BYTES))).section("files")
+        stated = {a: files.value(a, "texts") for a in files if SAVED_TABLES.get(a) in written}
+    except (InputError, tomllib.TOMLDecodeError):
+        return {}
+    return {
+        artifact: entries
+        for artifact, entries in stated.items()
+        if entries and not any(fnmatch(SAVED_TABLES[artifact], os.path.normpath(entry)) for entry in entries)
+    }
+
+
+def _superseded(folder: Path) -> list[tuple[str, tuple[str, ...]]]:
+    try:
+        noted = json.loads((folder / MANIFEST).read_bytes())["superseded"]
+        return [(a, tuple(entries)) for a, entries in noted.items() if (folder / SAVED_TABLES[a]).exists()]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return []
 
 
 def saved_options(name: str, sample: pa.Table) -> Options:

@@ -14,12 +14,11 @@ from diagnose.datatypes.roles import ROLES
 from diagnose.load.artifacts import Artifacts
 from diagnose.load.assemble import read_runs
 from diagnose.load.config.facts import FACTS, stated_facts
-from diagnose.load.folder import SETTINGS_NAME
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
 from diagnose.load.plan import Plan, plan_run
 from diagnose.load.rows.reader import LocalReader, RowReader
-from diagnose.load.settings import SECTIONS, key_in_file
+from diagnose.load.settings import SECTIONS, key_in_file, settings_file
 from diagnose.support.files import write_texts
 
 _EXAMPLE_FILES = {
@@ -32,7 +31,7 @@ _EXAMPLE_FILES = {
 
 def write_settings(path: Path, flags: Options, reader: RowReader[Any] | None = None) -> Path:
     """Write `diagnose.toml` into a run folder. An existing one is never replaced."""
-    target, reader = path / SETTINGS_NAME, reader or LocalReader()
+    target, reader = settings_file(path).path, reader or LocalReader()
     if path.is_file():
         raise InputError(f"{path}: --init describes a folder. Give the folder that holds this file.")
     if os.path.lexists(target):

@@ -300,4 +300,8 @@ def _agree(first: Column | None, second: Column | None) -> bool:
     if first is None or second is None or not 0 < len(first.numbers) == len(second.numbers):
         return False
     is_same_set = np.allclose(np.sort(first.numbers), np.sort(second.numbers), atol=1e-6, equal_nan=True)
+    # Two files that are each sorted by score are in the same order, whatever rows they put first.
+    steps = np.diff(first.numbers[np.isfinite(first.numbers)])
+    if (steps >= 0).all() or (steps <= 0).all():
+        return bool(is_same_set)
     return bool(is_same_set or outcome.same_order(first, second) or outcome.same_order(second, first))
