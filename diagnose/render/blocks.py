@@ -1,5 +1,6 @@
 """The pieces that evidence is built from. Each has a macro of the same name in `reports/blocks.html.j2`."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -12,6 +13,9 @@ from diagnose.wording.catalogue import Value, Wording, show
 Point = tuple[float, float]
 # Styles differ in dash and marker as well as in colour.
 Style = Literal["main", "second", "muted", "guide", "shade"]
+
+# Where the report puts an exhibit. The core is open, and each exhibit of the others is one folded line.
+Heading = Literal["core", "baseline", "order", "segments", "training", "data"]
 
 MOST_TABLE_ROWS, MOST_TABLE_TEXT = 120, 10_000
 
@@ -177,19 +181,34 @@ Block = Plot | Intervals | TableBlock | Figures
 class Exhibit:
     """The evidence on one subject. Empty blocks are not shown."""
 
-    caption: str  # its chief figures, in a line
+    caption: str  # its worst case, or else its chief figures, in a line
     lead: Sequence[Block]
     more: Sequence[Block] = ()
     proofs: Mapping[str, Sequence[Block]] = field(default_factory=dict)  # other leads, by a rule's `proof`
+    heading: Heading = "data"
 
 
-def table(say: Wording, key: str, columns: str, rows: Sequence[Sequence[str]], note: str = "") -> TableBlock:
-    """A table titled by the catalogue's `key`, under the headings named in `columns`."""
-    lengths = accumulate(len("".join(row)) for row in rows[:MOST_TABLE_ROWS])
-    shown = sum(length <= MOST_TABLE_TEXT for length in lengths)
-    if shown < len(rows):
-        note = f"{note} {say('page.more_rows', n=len(rows) - shown)}".strip()
-    return TableBlock(say(key), [say(f"column.{name}") for name in columns.split()], rows[:shown], note)
+def table(
+    say: Wording,
+    key: str,
+    columns: str,
+    rows: Sequence[Sequence[str]],
+    note: str = "",
+    *,
+    merit: Sequence[Value] = (),
+) -> TableBlock:
+    """A table titled by the catalogue's `key`, under the headings named in `columns`.
+
+    One that is too long keeps the rows of the lowest `merit`, in their order. With none, it keeps the first.
+    """
+    merits = [_as_estimate(value).value if _is_defined(value) else math.inf for value in merit]
+    worst = sorted(range(len(rows)), key=merits.__getitem__ if merits else None)[:MOST_TABLE_ROWS]
+    lengths = accumulate(len("".join(rows[at])) for at in worst)
+    kept = sorted(at for at, length in zip(worst, lengths, strict=True) if length <= MOST_TABLE_TEXT)
+    if left_out := len(rows) - len(kept):
+        note = say.sentences(note, say("page.worst_rows" if merits else "page.more_rows", n=left_out))
+    head = [say(f"column.{name}") for name in columns.split()]
+    return TableBlock(say(key), head, [rows[at] for at in kept], note)
 
 
 def figures(say: Wording, section: str, /, **values: tuple[Value, str]) -> Figures:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import zlib
 from functools import cache
 from importlib.resources import files
 from string import Formatter
@@ -33,11 +34,11 @@ def one_line(text: str) -> str:
 
 
 def clip(text: str, longest: int = LONGEST_NAME) -> str:
-    """Shorten in the middle, because long names tend to differ at one end."""
+    """Shorten in the middle. A checksum stands in for what is cut, so that different names stay different."""
     if len(text) <= longest:
         return text
-    tail = longest // 3
-    return f"{text[: longest - tail - 1]}…{text[-tail:]}"
+    mark, tail = f"…{zlib.crc32(text.encode(errors='replace')) >> 8:06x}…", longest // 3
+    return text[: longest - tail - len(mark)] + mark + text[-tail:]
 
 
 def show(value: Value, form: str = "auc") -> str:

@@ -5,6 +5,7 @@ it then shows as many digits as it takes to tell the value from each of them.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 
 from diagnose.datatypes.estimate import Estimate
@@ -20,9 +21,8 @@ def auc(value: float, *others: float) -> str:
 
 
 def signed(change: float, *others: float) -> str:
-    """A change on the scale of AUC: +0.012. It reads as zero only if it is zero."""
-    text = auc(change, 0, *others)
-    return f"+{text}" if round(change, MOST_PLACES) > 0 else text
+    """A change on the scale of AUC: +0.012. One near zero gets a fourth place, and keeps its sign."""
+    return _with_sign(change, _places(change, others, min(_places(change, [0], 3), CHANGE_PLACES)))
 
 
 def change(value: float, *others: float) -> str:
@@ -83,25 +83,25 @@ def with_interval(estimate: Estimate, form: str = "auc", *others: float) -> str:
 def aligned(
     estimate: Estimate, form: str, others: Sequence[float] = (), fewest_places: int = 0
 ) -> tuple[str, str]:
-    """The value and the interval. On the scale of AUC, all three figures have the same number of places."""
+    """The value and the interval, all to the same places: the form's own, or enough to show the width."""
     write, ends = NUMBER_FORMS[form], [end for end in (estimate.low, estimate.high) if end is not None]
-    if write is change:
-        value, *bounds = (_with_sign(one, _warranted_places(ends)) for one in (estimate.value, *ends))
-        return value, f"[{', '.join(bounds)}]" if ends else ""
-    texts = [write(estimate.value, *others), *(write(end, *ends, *others) for end in ends)]
-    if write in (auc, signed):
-        places = max(fewest_places, *(len(text.partition(".")[2]) for text in texts))
-        texts = [
-            "+" * text.startswith("+") + _fixed(figure, places)
-            for text, figure in zip(texts, (estimate.value, *ends), strict=True)
-        ]
+    figures = [estimate.value, *ends]
+    plain = re.fullmatch(r"[−+]?[\d,]+\.?(\d*)(%?)", write(max(figures, key=abs)))
+    if not plain or write in (exact, count, rough):
+        texts = [write(figure) for figure in figures]
+    else:
+        unit = 100 if write in (percent, rate, points) else 1
+        figures, near = [unit * figure for figure in figures], [unit * other for other in others]
+        half_width = (figures[-1] - figures[1]) / 2 if ends else 0
+        needed = math.ceil(-math.log10(half_width) - 1e-6) if half_width >= 10**-MOST_PLACES else 0
+        places = max(len(plain[1]), needed, fewest_places)
+        if write is change:  # a digit past the second of the half-width is noise
+            places = CHANGE_PLACES - (half_width >= 0.01) - (half_width >= 0.1)
+        else:
+            places = max(_places(figure, near, places) for figure in figures)
+        fix = _with_sign if write in (signed, change) else _fixed
+        texts = [fix(figure, places) + plain[2] for figure in figures]
     return texts[0], f"[{', '.join(texts[1:])}]" if ends else ""
-
-
-def _warranted_places(ends: Sequence[float]) -> int:
-    """A digit past the second of the interval's half-width is noise."""
-    half_width = (ends[-1] - ends[0]) / 2 if ends else 0
-    return CHANGE_PLACES - (half_width >= 0.01) - (half_width >= 0.1)
 
 
 def _with_sign(value: float, places: int) -> str:

@@ -5,7 +5,7 @@ import pytest
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.judge.examples import example_facts
-from diagnose.render.blocks import Intervals, Plot, Row, Trace
+from diagnose.render.blocks import Intervals, Plot, Row, Trace, table
 from diagnose.render.exhibits import exhibits
 from diagnose.render.scale import ROOM, Axis, AxisScale, share_axis
 from diagnose.wording.catalogue import wording
@@ -100,3 +100,10 @@ def test_a_late_period_is_shaded_and_not_drawn_as_a_drop():
 def test_losses_logged_on_different_axes_get_a_plot_each():
     plots = exhibit("curves", {"training.train_loss.axis": "step"}).lead
     assert [plot.x.label for plot in plots] == ["Step", "Epoch", "Epoch"]
+
+
+def test_a_cut_table_keeps_its_worst_rows_in_their_order():
+    merit = [missing("too_few_rows"), *(Estimate(1 - at / 1000) for at in range(1, 300))]
+    cut = table(wording("en"), "slices.table", "slice", [(str(at),) for at in range(300)], merit=merit)
+    assert cut.rows == [(str(at),) for at in range(180, 300)]
+    assert "180 more" in cut.note

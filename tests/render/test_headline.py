@@ -39,3 +39,18 @@ def test_a_run_with_no_baseline_has_no_such_sentence():
 )
 def test_a_change_has_no_more_places_than_its_interval_warrants(figures, text):
     assert with_interval(Estimate(*figures), "change") == text
+
+
+@pytest.mark.parametrize(
+    ("figures", "form", "text"),
+    [
+        ((-0.107, -0.109, -0.105), "points", "−10.7 [−10.9, −10.5]"),
+        ((0.5, 0.4996, 0.5004), "percent", "50.00% [49.96%, 50.04%]"),
+        ((0.000004, -0.003, 0.003), "signed", "+0.000 [−0.003, +0.003]"),
+        ((0.01, 0.000002, 0.02), "signed", "+0.010 [+0.000, +0.020]"),
+        ((1250.2, 1250.0, 1250.4), "number", "1,250.2 [1,250.0, 1,250.4]"),
+        ((-0.000004,), "signed", "−0.0000"),
+    ],
+)
+def test_the_width_of_an_interval_sets_the_places_in_every_form(figures, form, text):
+    assert with_interval(Estimate(*figures), form) == text

@@ -125,7 +125,7 @@ def test_a_partial_comparison_is_said_before_the_figures(text_of, overrides, sai
 
 def test_a_long_name_is_shortened_and_its_sentence_kept(text_of):
     text = text_of(named("start" + "x" * 3000 + "end")).replace("\n", "")
-    assert re.search(r"weaker where startx+…x+end is startx+…x+end \(.*which is 0.200 under the rest", text)
+    assert re.search(r"weaker where startx+…\w+…x+end is startx+…\w+…x+end \(.*is 0.200 under the rest", text)
 
 
 def test_no_output_holds_config_values_or_logged_metrics():

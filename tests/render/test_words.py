@@ -80,8 +80,10 @@ def test_a_figure_and_its_interval_share_their_places():
     assert show(Estimate(0.5, 0.5, 0.5)) == "0.500"
 
 
-def test_long_names_keep_both_ends():
-    assert clip("start" + "x" * 200 + "end", 12) == "startxx…xend"
+def test_long_names_keep_both_ends_and_stay_distinct():
+    names = {clip(f"start{'x' * 100}{middle}{'x' * 100}end") for middle in range(200)}
+    assert len(names) == 200
+    assert all(name.startswith("start") and name.endswith("end") and len(name) == 64 for name in names)
 
 
 @pytest.mark.parametrize(
