@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import nan
 
+from benchmarks.accuracy import plant_defects as defects
 from benchmarks.accuracy import plant_evaluation as evaluation
 from benchmarks.accuracy import plant_training as training
 from benchmarks.accuracy.world import Draft
@@ -33,6 +34,16 @@ FAULTS = {
     "overlap": Fault("data.train-overlap", training.leak_rows, (0.013, 0.02, 0.2)),
     "future": Fault("data.time-travel", training.train_on_the_future, (0.065, 0.1, 0.9)),
     "leaked-label": Fault("data.too-good", training.set_auc, (0.992, 0.995, 0.999)),
+    "squashed": Fault("data.wrong-activation", defects.squash_again, (1, 1, 1)),
+    "batch-softmax": Fault("data.wrong-activation", defects.softmax_down_the_batch, (4096, 256, 16)),
+    "stretch": Fault("data.misaligned-rows", defects.shuffle_a_stretch, (0.03, 0.1, 0.4)),
+    "events": Fault("data.duplicate-rows", defects.repeat_events, (0.013, 0.02, 0.3)),
+    "customers": Fault(
+        "data.group-overlap", defects.split_customers_by_row, (0.1, 0.3, 0.8), {"rows_per_user": 3}
+    ),
+    "smote": Fault("data.synthetic-rows", defects.interpolate_positives, (0.026, 0.04, 0.7)),
+    "collapsed": Fault("training.collapsed", defects.collapse, (0.015, 0.01, 0.0001)),
+    "false-negatives": Fault("sampling.false-negatives", defects.draw_negatives, (0.013, 0.02, 0.05)),
     "diverged": Fault("training.diverged", training.diverge, (2.6, 4, nan)),
     "stalled": Fault("training.stalled", training.stall, (0.0077, 0.005, 0)),
     "overfit-auc": Fault("training.overfit", training.overfit_auc, (0.013, 0.025, 0.06)),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logit
 
+from benchmarks.accuracy import plant_defects as defects
 from benchmarks.accuracy.artifacts import (
     sample_negatives,
     serve,
@@ -170,6 +171,12 @@ LOOK_ALIKES = {
     "two rows a user": LookAlike(_with_users, {"rows_per_user": 2}),
     "users differ widely": LookAlike(_with_users, {"between_share": 0.55, "hidden_effect": 0.7}),
     "many slices and days": LookAlike(_with_slices_and_days, {"regions": 30, "days": 30}),
+    "sorted file": LookAlike(defects.sorted_file),
+    "weak model, common positives": LookAlike(defects.weak_model_of_common_positives, fewest_rows=10_000),
+    "softmax by query": LookAlike(defects.softmax_by_query, {"between_share": 0}),
+    "returning users": LookAlike(defects.returning_users),
+    "soundly drawn negatives": LookAlike(defects.sound_drawn_negatives),
+    "blanks filled by the mean": LookAlike(defects.blanks_filled_by_the_mean),
     "logits": LookAlike(_logits),
     "fine integer points": LookAlike(_integer_points),
     "half precision": LookAlike(_half_precision),

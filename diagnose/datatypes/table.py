@@ -50,6 +50,7 @@ TIME = Field.of("time")  # microseconds in UTC, or NO_TIME
 CLOCK = Field.of("clock")
 ROW_ID = Field.of("id")
 GIVEN = Field.of("given")
+ROW = Field.of("row")  # its place in the file, from 0
 BUCKET = Field.of("bucket")  # only in a leaderboard; see stats/sketch.py
 
 

@@ -11,6 +11,15 @@ from dataclasses import dataclass
 from diagnose.datatypes.log import ConfigValue
 from diagnose.facts.base import Missing
 from diagnose.facts.comparison import Comparison
+from diagnose.facts.defects import (
+    Activation,
+    Crowding,
+    FalseNegatives,
+    GroupOverlap,
+    Misalignment,
+    Repeats,
+    Synthetic,
+)
 from diagnose.facts.groups import Grouping, ItemHead
 from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
@@ -24,6 +33,13 @@ from diagnose.facts.training import ConfigFacts, LoggedAuc, LoggedMetric, Sampli
 class Facts:
     data: Data
     scores: Scores
+    activation: Activation | Missing
+    crowding: Crowding | Missing
+    misalignment: Misalignment | Missing
+    repeats: Repeats | Missing
+    group_overlaps: tuple[GroupOverlap, ...] | Missing  # the most fixed first
+    synthetic: tuple[Synthetic, ...] | Missing
+    false_negatives: FalseNegatives | Missing
     ranking: Ranking | Missing
     ties: Ties | Missing
     noise: Noise | Missing

@@ -13,6 +13,7 @@ class Reason(StrEnum):
     NO_ROW_IDS = auto()
     NO_TIMES = auto()
     NO_SLICES = auto()
+    NO_FEATURES = auto()
     NO_TRAIN_LOSS = auto()
     NO_VAL_LOSS = auto()
     NO_VAL_AUC = auto()
@@ -44,6 +45,8 @@ class Reason(StrEnum):
     ONE_PERIOD = auto()
     UNPAIRED = auto()
     HAS_INTERVAL = auto()  # so no stand-in for it is needed
+    NO_FILE_ORDER = auto()
+    SHOWN_NEGATIVES = auto()
     # The data cannot tell.
     NO_MIXED_GROUPS = auto()  # no group holds both classes
     SHORT_CURVE = auto()
@@ -57,6 +60,8 @@ NOT_APPLICABLE = {
     Reason.ONE_PERIOD,
     Reason.UNPAIRED,
     Reason.HAS_INTERVAL,
+    Reason.NO_FILE_ORDER,
+    Reason.SHOWN_NEGATIVES,
 }
 INCONCLUSIVE = {Reason.NO_MIXED_GROUPS, Reason.SHORT_CURVE, Reason.TOO_FEW_ROWS}
 

@@ -14,22 +14,29 @@ from diagnose.facts import Facts
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import Sampling
 from diagnose.measure import data, scores, segments
+from diagnose.measure.activation import measure_activation
+from diagnose.measure.alignment import measure_alignment
 from diagnose.measure.baseline import has_the_baselines_scores
 from diagnose.measure.calibration import measure_calibration
 from diagnose.measure.comparison import comparison_notes, measure_comparison
 from diagnose.measure.config import measure_config
 from diagnose.measure.context import Context
+from diagnose.measure.crowding import measure_crowding
 from diagnose.measure.curves import logged_metrics, measure_training
 from diagnose.measure.decision import measure_decision
+from diagnose.measure.false_negatives import measure_false_negatives
+from diagnose.measure.group_overlap import measure_group_overlaps
 from diagnose.measure.groups import measure_groups
 from diagnose.measure.logged import measure_logged_auc
 from diagnose.measure.lost import measure_lost_rows
 from diagnose.measure.prepare import prepare
+from diagnose.measure.repeats import measure_repeats
 from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.serving import measure_serving
 from diagnose.measure.shift import measure_shift
 from diagnose.measure.sketches import measure_sketches
+from diagnose.measure.synthetic import measure_synthetic
 from diagnose.measure.timeline import measure_timeline
 from diagnose.stats.sketch import Sketches
 
@@ -45,11 +52,17 @@ TOPICS_WITH_LABELS: Topics = {
     "slices": segments.measure_slices,
     "cold_starts": data.measure_cold_starts,
     "class_ratio": data.measure_class_ratio,
+    "misalignment": measure_alignment,
+    "group_overlaps": measure_group_overlaps,
+    "synthetic": measure_synthetic,
+    "false_negatives": measure_false_negatives,
 }
 TOPICS: Topics = {
     "timeline": measure_timeline,
     "data": data.measure_data,
     "scores": scores.measure_scores,
+    "activation": measure_activation,
+    "repeats": measure_repeats,
     "samples": measure_samples,
     "lost_rows": measure_lost_rows,
     "shift": measure_shift,
@@ -79,6 +92,7 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
     groupings = [grouping for grouping in (found["groups"], *found["other_groups"]) if grouping]
     facts = Facts(
         **found,
+        crowding=measure_crowding(context, log),
         config=measure_config(log.config),
         training=measure_training(
             log, ranking.auc.value if ranking else None, calibration.log_loss if calibration else None

@@ -8,6 +8,7 @@ from diagnose.render.exhibits import (
     baseline,
     calibration,
     comparison,
+    defects,
     groups,
     monitoring,
     ranking,
@@ -41,6 +42,12 @@ BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "timeline": monitoring.timeline,
     "serving": monitoring.serving,
     "cold-start": rows.cold_start,
+    "activation": defects.activation,
+    "crowding": defects.crowding,
+    "alignment": defects.alignment,
+    "group-overlap": defects.group_overlap,
+    "synthetic": defects.synthetic,
+    "false-negatives": defects.false_negatives,
     "data": rows.data,
 }
 

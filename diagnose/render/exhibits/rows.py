@@ -1,16 +1,22 @@
 """Evidence on the rows themselves, and on how they relate to the training rows."""
 
 from diagnose.facts import Facts
+from diagnose.facts.base import Missing
+from diagnose.facts.defects import Repeats
+from diagnose.facts.rows import Overlap, RowCount
 from diagnose.render.blocks import Block, Exhibit, Intervals, Row, figures
+from diagnose.render.exhibits.defects import repeats
 from diagnose.render.scale import auc_axis, share_axis
 from diagnose.wording.catalogue import Wording
 
 
 def data(facts: Facts, say: Wording) -> Exhibit:
     rows, ranking, ratio = facts.data, facts.ranking, facts.class_ratio
-    counts = {
+    first_copies = repeats(facts, say)
+    counts: dict[str, RowCount | Repeats | Overlap | Missing] = {
         "nan_scores": rows.nan_scores,
         "duplicates": rows.duplicates,
+        "repeats": facts.repeats,
         "overlap": rows.overlap,
         "before_training_end": rows.before_training_end,
     }
@@ -55,10 +61,11 @@ def data(facts: Facts, say: Wording) -> Exhibit:
     )
     proofs: dict[str, list[Block]] = {
         "overlap": [without, suspect],
+        "repeats": [first_copies, suspect],
         "class-ratio": [classes],
     }
     caption = say("read.rows_used", used=rows.rows, read=rows.rows_read).rstrip(".。")
-    return Exhibit(caption, [suspect], [without, classes, details], proofs)
+    return Exhibit(caption, [suspect], [without, first_copies, classes, details], proofs)
 
 
 def cold_start(facts: Facts, say: Wording) -> Exhibit | None:
