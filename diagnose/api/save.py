@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -22,18 +23,17 @@ from diagnose.load.curves.pick import pick
 from diagnose.load.formats.frames import frame_table
 from diagnose.load.rows import cells
 from diagnose.load.rows.layout import Layout, apply_layout
-from diagnose.load.settings import MANIFEST, SAVED_SETTINGS
+from diagnose.load.settings import (
+    MANIFEST,
+    SAVED_SETTINGS,
+    SAVED_TABLES,
+    superseded_entries,
+    superseded_message,
+)
 from diagnose.support.files import replacing
 from diagnose.support.validation import Section
 
-_SAVED = (
-    "val.parquet",
-    "sampled.parquet",
-    "train.parquet",
-    "online.parquet",
-    "curves.csv",
-    "sample_config.json",
-)
+_SAVED = (*SAVED_TABLES.values(), "curves.csv", "sample_config.json")
 
 
 def save_run(
@@ -68,23 +68,19 @@ def save_run(
 
     Saving again replaces all that an earlier call wrote. No other file is touched.
     """
-    from pyarrow import parquet
-
     outcomes = {"label": labels, "score": scores, "baseline_score": baseline_scores}
     validation = _validation_table(outcomes, columns, split, given or {}, slices or {}, features)
-    writers: dict[str, Callable[[Path], object]] = {"val.parquet": partial(parquet.write_table, validation)}
+    writers: dict[str, Callable[[Path], object]] = {"val.parquet": partial(_write_table, validation)}
     for name, rows in (("sampled", sampled), ("train", training), ("online", served)):
         if rows is not None:
-            writers[f"{name}.parquet"] = partial(
-                parquet.write_table, frame_table(rows, f"save_run: {name} rows")
-            )
+            writers[f"{name}.parquet"] = partial(_write_table, frame_table(rows, f"save_run: {name} rows"))
     if curves is not None:
         writers["curves.csv"] = partial(_write_curves, _series(curves))
     if config is not None:
         text = json.dumps(_plain(config), indent=2, ensure_ascii=False)
         writers["sample_config.json"] = lambda path: path.write_text(text + "\n", encoding="utf-8")
-    _write(Path(folder), writers)
-    return Path(folder)
+    _write(path := Path(folder).expanduser(), writers)
+    return path
 
 
 def _validation_table(
@@ -151,6 +147,8 @@ def _write(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> Non
                 f"{folder / name}: save_run did not write this file, or it has changed since, so it is not "
                 "replaced. Move it away, or save to another folder."
             )
+    # The rows are saved all the same, since they may be hours of work. Reading stops until this is settled.
+    superseded = superseded_entries(folder, writers)
     with ExitStack() as stack:
         manifest = stack.enter_context(replacing(folder / MANIFEST))
         digests = {}
@@ -158,9 +156,20 @@ def _write(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> Non
             scratch = stack.enter_context(replacing(folder / name))
             write(scratch)
             digests[name] = _digest(scratch)
-        manifest.write_text(json.dumps({"schema": 1, "files": digests}, indent=2), encoding="utf-8")
+        manifest.write_text(
+            json.dumps({"schema": 1, "files": digests, "superseded": superseded}, indent=2), encoding="utf-8"
+        )
         for name in ours - writers.keys():
             (folder / name).unlink()
+    for artifact, entries in superseded.items():
+        warnings.warn(superseded_message(artifact, entries), stacklevel=3)
+
+
+def _write_table(table: pa.Table, path: Path) -> None:
+    from pyarrow import parquet
+
+    with path.open("wb") as stream:
+        parquet.write_table(table, stream)
 
 
 def _earlier_files(folder: Path) -> set[str]:

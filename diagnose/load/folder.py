@@ -40,7 +40,8 @@ YAML = frozenset({".yaml", ".yml"})
 CONFIGS = YAML | {".toml", ".ini", ".cfg", ".conf"}
 PRINTED = frozenset({".txt", ".log", ".out"})
 DATABASES = frozenset({".db", ".sqlite", ".sqlite3"})
-_READABLE = TABLES | CONFIGS | PRINTED | DATABASES | {".tfevents"}
+UNREAD = frozenset({".wandb", ".config", ".pbtxt", ".prototxt", ".gin", ".jsonnet"})  # only named in a note
+_READABLE = TABLES | CONFIGS | PRINTED | DATABASES | UNREAD | {".tfevents"}
 _SKIPPED_FOLDER = re.compile(
     r"\.(?!hydra$).*|__pycache__|__MACOSX|node_modules|site-packages|venv|_temporary|_delta_log"
     r"|(checkpoint|ckpt|global_step)[-_]?\d+"

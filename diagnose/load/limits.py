@@ -1,5 +1,9 @@
 """How much is read before input is refused. `docs/run-folder.md` states each limit."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePath
+
 from diagnose.datatypes.errors import InputError
 
 MEGABYTE = 1 << 20
@@ -18,6 +22,9 @@ MOST_FEATURES = 300
 FEATURE_CELLS = 120_000_000  # rows times features, so that a long table has fewer of them read
 MOST_TASKS = 32  # in arrays with one column a task
 
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_CGROUP_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}  # v2, v1
+
 
 def require_memory(name: str, size: float) -> None:
     """Refuse work that needs `size` bytes if the machine does not have them."""
@@ -25,12 +32,27 @@ def require_memory(name: str, size: float) -> None:
         return
     import psutil
 
-    available = psutil.virtual_memory().available
+    available = min([psutil.virtual_memory().available, *_free_in_cgroups()])
     if size > available:
         raise InputError(
             f"{name}: too large for this machine: it needs about {size / 1e9:.1f} GB of memory and "
             f"{available / 1e9:.1f} GB is free. Use --engine spark, or a machine with more memory."
         )
+
+
+def _free_in_cgroups() -> Iterator[int]:
+    """Give what is left under each limit of a container or a batch job. Cached files make way."""
+    with suppress(OSError):
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            if controller not in _CGROUP_FILES:
+                continue
+            limit, used = _CGROUP_FILES[controller]
+            for step in (PurePath(group), *PurePath(group).parents):
+                folder = _CGROUPS / controller / step.relative_to("/")
+                with suppress(OSError, ValueError, KeyError):  # there is no limit at this level
+                    usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                    yield max(int((folder / limit).read_text()) - int(usage[used]), 0)
 
 
 def require_sane_expansion(name: str, packed: int, unpacked: int) -> None:

@@ -1,10 +1,14 @@
 """Validation rows that are also training rows."""
 
+import math
+
 import numpy as np
 
 from diagnose.datatypes.table import (
     LABEL,
     TRAINING,
+    UNLABELLED,
+    VALIDATION,
     Field,
     Table,
 )
@@ -14,6 +18,12 @@ from diagnose.facts.rows import Overlap
 from diagnose.measure.context import TOO_FEW, Context
 from diagnose.measure.joins import IN_TRAINING
 from diagnose.measure.segments import segment_aucs
+
+NEGLIGIBLE = 0.001  # a smaller overlap is not worth a pass over every training column
+# Up to two rows have a twin for each row that repeats another, and a later day repeats a little more.
+TWIN_ALLOWANCE = 2.5
+# The same user and item keep their label more often than two unrelated rows do.
+LABEL_ALLOWANCE = 4
 
 
 def _count_overlap(table: Table) -> int:
@@ -27,29 +37,45 @@ def measure_overlap(context: Context) -> Overlap | Missing:
     if not keys:
         return Missing(Reason.NO_SHARED_FEATURES)
     rows = context.scan(_count_overlap)
-    chance = 0.0
+    share = rows / row_counts.scored
+    chance = min(_chance_share(context, keys, share), share) if rows else 0.0
     auc: float | Missing = Missing(Reason.NO_LABELS)
-    if rows:
-        chance = _chance_overlap(context, keys)
     if context.auc:
         clean = segment_aucs(context, Above(IN_TRAINING), [0])[0] if rows else context.auc
         auc = TOO_FEW if clean.value is None else clean.value
-    return Overlap(rows, rows / row_counts.scored, chance, len(keys), auc)
+    return Overlap(rows, share, chance, len(keys), auc)
 
 
-def _chance_overlap(context: Context, keys: tuple[Field, ...]) -> float:
-    """Rows that equal each other by chance would equal training rows about as often.
+def _chance_share(context: Context, keys: tuple[Field, ...], share: float) -> float:
+    """Bound the share of rows that could equal a training row with no leak.
 
-    A repeated row keeps its label, and a chance twin often does not; that tells the two apart.
+    Chance needs two things: training rows that also equal each other, and twins with the other label.
+    Oversampling gives the first and not the second, since a copy keeps its label.
     """
-    row_counts, features = context.row_counts, [key for key in keys if key != LABEL]
-    rows, distinct = context.count_distinct([LABEL, *features])
-    twins = float(rows - distinct)
-    if twins and row_counts.has_both_classes:
-        labelled, unlabelled = (
-            context.count_distinct(key_list)[1] for key_list in ([*features, LABEL], features)
-        )
-        across_labels = labelled - unlabelled
-        disagreeing = 2 * row_counts.positives * row_counts.negatives / row_counts.labelled**2
-        twins = min(twins, 2 * across_labels / disagreeing) if distinct > rows / 2 else twins
-    return min(1.0, 2 * twins / rows * max(context.table_counts[TRAINING].read / rows, 1))
+    keys = (LABEL, *(key for key in keys if key != LABEL))  # a row whose first key is blank is not counted
+    counts, training = context.row_counts, context.table_counts[TRAINING]
+    rows, distinct = context.count_distinct(keys)
+    if distinct <= rows / 2:  # so few values that they may well fix the label
+        return 1.0
+    by_twins = 0.0
+    if share > NEGLIGIBLE:
+        all_rows, distinct = context.backend.count_distinct(context.tables[TRAINING], keys)
+        by_twins = TWIN_ALLOWANCE * (all_rows - distinct) / all_rows
+    if not (context.auc and context.auc.value is not None and training.labelled):
+        return by_twins
+    flipped = context.backend.transform(context.tables[VALIDATION], _with_other_label)
+    flipped = context.backend.mark(flipped, context.tables[TRAINING], IN_TRAINING, (*keys[1:], LABEL))
+    contrary = context.backend.scan(_count_overlap, flipped)
+    now, before = counts.positives / counts.labelled, training.positives / training.labelled
+    # Each row with a contrary twin stands for this share of rows with any twin, if labels are unrelated.
+    unit = 1 / (now * (1 - before) + before * (1 - now)) / counts.scored
+    predictable = min(max(4 * (1 - context.auc.value), 0.05), 1)
+    by_labels = LABEL_ALLOWANCE * unit * (contrary / predictable + 3)
+    # Rows may have no twins in training, where it is one day of a log that lists each pair once a day.
+    has_more_twins = unit * (contrary - 2 * math.sqrt(contrary)) > by_twins
+    return by_labels if has_more_twins else min(by_labels, by_twins)
+
+
+def _with_other_label(table: Table) -> Table:
+    labels = table[LABEL]
+    return table.with_columns({LABEL: np.where(labels == UNLABELLED, labels, 1 - labels)})

@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.estimate import Estimate
-from diagnose.metrics.inputs import as_probabilities, as_rows, one_of, positive_number, with_scores
+from diagnose.metrics.inputs import (
+    as_ids,
+    as_rows,
+    as_weights,
+    one_of,
+    positive_number,
+    with_scores,
+)
 from diagnose.stats import uncertainty
 from diagnose.stats.calibration import Link
 from diagnose.stats.gauc import (
@@ -102,7 +109,7 @@ def gauc_change(
     0.5
     """
     current, name = _weighted_rows(labels, scores, groups, weighting, weights)
-    baseline = with_scores(current, baseline_scores, weights, scores)
+    baseline = with_scores(current, baseline_scores, weights, labels, scores)
     change = _defined(paired_group_sums(current, baseline, name, k=1).gauc.change)
     return uncertainty.symmetric(change.value, change.variance())
 
@@ -117,9 +124,9 @@ def group_aucs(
     """
     rows = _grouped(as_rows(labels, scores, groups, weights))
     assert rows.groups is not None
-    ids = np.asarray(groups, dtype=None if isinstance(groups, np.ndarray) else object).ravel()
+    ids = as_ids(groups)
     if weights is not None:
-        ids = ids[np.ravel(weights) > 0]
+        ids = ids[as_weights(weights) > 0]
     a_row_of = np.zeros(rows.groups.count, dtype=np.int64)
     a_row_of[rows.groups.codes] = np.arange(len(rows))
     aucs: dict[Any, float] = {}
@@ -151,7 +158,7 @@ def one_class_fit(
     >>> one_class_fit([0, 0, 1, 0], [0.25, 0.25, 0.9, 0.1], ["a", "a", "b", "b"])
     0.75
     """
-    rows = _grouped(as_rows(labels, as_probabilities(probabilities), groups, weights, both_classes=False))
+    rows = _grouped(as_rows(labels, probabilities, groups, weights, both_classes=False, probabilities=True))
     sums = over_groups(rows, lambda block: one_class_sums(block, Link()))
     if not sums.rows:
         raise InputError("Every group holds both classes, so the figure is undefined.")
@@ -186,7 +193,9 @@ def ndcg_change(
     """
     positive_number(k, "k", whole=True)
     current = _grouped(as_rows(labels, scores, groups))
-    sums = paired_group_sums(current, with_scores(current, baseline_scores, None, scores), "uniform", k)
+    sums = paired_group_sums(
+        current, with_scores(current, baseline_scores, None, labels, scores), "uniform", k
+    )
     change = _defined(sums.ndcg.change, "a positive")
     return uncertainty.symmetric(change.value, change.variance())
 

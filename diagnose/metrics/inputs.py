@@ -12,12 +12,14 @@ from diagnose.datatypes.errors import InputError
 from diagnose.stats.arrays import WEIGHT_RANGE, Bools, Floats, Reals
 from diagnose.stats.ids import Codes, Groups, encode, encode_integers
 from diagnose.stats.rows import Rows
+from diagnose.support import arrow
+from diagnose.support.columns import require_same_index, without_tensor
 
 
 def _flat(values: ArrayLike, name: str) -> NDArray[Any]:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked entries. Leave those rows out.")
-    array = np.asarray(values)
+    array = np.asarray(without_tensor(values))
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -74,16 +76,35 @@ def as_weights(values: ArrayLike, name: str = "weights") -> Floats:
 
 def as_codes(groups: ArrayLike) -> Codes:
     """None and NaN are blank."""
+    groups = without_tensor(groups)
     dtype = getattr(groups, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "iu":
         return encode_integers(np.ascontiguousarray(_flat(groups, "groups")))
+    # A list is left to Arrow: NumPy would turn integers beside a None or NaN into floats.
+    ids: Any = _flat(groups, "groups") if isinstance(groups, np.ndarray) else groups
     try:
-        # A list is left to Arrow: NumPy would turn integers beside a None or NaN into floats.
-        ids = _flat(groups, "groups") if isinstance(groups, np.ndarray) else groups
-        column = ids if isinstance(ids, pa.ChunkedArray) else pa.array(ids, from_pandas=True)
+        if hasattr(ids, "__arrow_c_stream__") and not hasattr(ids, "iloc"):  # Arrow or Polars
+            return encode(arrow.plain(pa.chunked_array(ids)))
+        if hasattr(ids, "factorize") and dtype != np.dtype(object):  # pandas, with intervals and categories
+            codes, distinct = ids.factorize()
+            return Codes(codes.astype(np.int32), len(distinct))
+        if isinstance(next((key for key in ids if key is not None), None), tuple):
+            numbers = {key: at for at, key in enumerate(dict.fromkeys(ids)) if isinstance(key, tuple)}
+            ids = [numbers.get(key) for key in ids]
+        column = pa.array(ids, from_pandas=True)
         return encode(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
     except (pa.ArrowException, OverflowError, TypeError) as error:
-        raise InputError("groups must be one id a row, all text or all numbers under 2**63.") from error
+        raise InputError(
+            "groups must be one id a row: all text, all tuples, or all numbers under 2**63."
+        ) from error
+
+
+def as_ids(groups: ArrayLike) -> NDArray[Any]:
+    """Give each row's id as the caller would write it."""
+    ids: Any = without_tensor(groups)
+    if isinstance(ids, np.ndarray):
+        return ids.ravel()
+    return np.fromiter(ids.to_pylist() if hasattr(ids, "to_pylist") else ids, object, len(ids))
 
 
 def same_length(**arrays: Any) -> None:
@@ -101,10 +122,14 @@ def as_rows(
     *,
     both_classes: bool = True,
     for_intervals: bool = False,
+    probabilities: bool = False,
 ) -> Rows:
+    require_same_index(
+        {"labels": labels, "scores": scores, "groups": groups, "weights": weights, "weighting": gauc_weights}
+    )
     rows = Rows(
         as_labels(labels),
-        as_numbers(scores, "scores"),
+        as_probabilities(scores) if probabilities else as_numbers(scores, "scores"),
         None if weights is None else as_weights(weights),
         None if groups is None else Groups.of(as_codes(groups)),
         None if gauc_weights is None else as_weights(gauc_weights, "weighting"),
@@ -127,10 +152,13 @@ def as_rows(
     return rows
 
 
-def with_scores(rows: Rows, baseline_scores: ArrayLike, weights: ArrayLike | None, scores: ArrayLike) -> Rows:
+def with_scores(
+    rows: Rows, baseline_scores: ArrayLike, weights: ArrayLike | None, labels: ArrayLike, scores: ArrayLike
+) -> Rows:
     """The same rows under another model's scores."""
     others = as_numbers(baseline_scores, "baseline_scores")
-    same_length(scores=np.asarray(scores), baseline_scores=others)
+    same_length(scores=scores, baseline_scores=others)
+    require_same_index({"labels": labels, "scores": scores, "baseline_scores": baseline_scores})
     return replace(rows, scores=others if weights is None else others[as_weights(weights) > 0])
 
 

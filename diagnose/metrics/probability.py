@@ -17,7 +17,7 @@ Strategy = Literal["width", "mass"]
 
 
 def _rows(labels: ArrayLike, probabilities: ArrayLike, weights: ArrayLike | None) -> Rows:
-    return as_rows(labels, as_probabilities(probabilities), weights=weights, both_classes=False)
+    return as_rows(labels, probabilities, weights=weights, both_classes=False, probabilities=True)
 
 
 def _bins(rows: Rows, binning: Strategy, bins: int) -> BinSums:
@@ -62,7 +62,7 @@ def ece_interval(
     >>> round(estimate.low, 2), round(estimate.high, 2)
     (0.27, 0.33)
     """
-    rows = as_rows(labels, as_probabilities(probabilities), groups, weights, for_intervals=True)
+    rows = as_rows(labels, probabilities, groups, weights, for_intervals=True, probabilities=True)
     bins = _bins(rows, "width", BINS)
     errors = calibration.error_sums(rows, Link(), bins)
     return ece_estimate(bins, errors)
@@ -80,7 +80,7 @@ def predicted_over_observed(
     >>> predicted_over_observed([0, 1] * 500, [0.75] * 1000).value
     1.5
     """
-    rows = as_rows(labels, as_probabilities(probabilities), groups, weights, for_intervals=True)
+    rows = as_rows(labels, probabilities, groups, weights, for_intervals=True, probabilities=True)
     ratio = _bins(rows, "width", 1).ratio
     return uncertainty.ratio(ratio, calibration.ratio_influence(rows, Link(), ratio).variance())
 

@@ -66,7 +66,7 @@ def auc_change(
     True
     """
     current = as_rows(labels, scores, groups, weights, for_intervals=True)
-    baseline = with_scores(current, baseline_scores, weights, scores)
+    baseline = with_scores(current, baseline_scores, weights, labels, scores)
     variance = auc_influence(current).change_from(auc_influence(baseline))
     return uncertainty.symmetric(current.histogram.auc - baseline.histogram.auc, variance)
 
@@ -103,7 +103,7 @@ def ks_change(
     0.5
     """
     current = as_rows(labels, scores, groups, weights, for_intervals=True)
-    baseline = with_scores(current, baseline_scores, weights, scores)
+    baseline = with_scores(current, baseline_scores, weights, labels, scores)
     rarer = int(min(np.count_nonzero(current.labels), np.count_nonzero(~current.labels)))
     variance = ks_influence(current, rarer).change_from(ks_influence(baseline, rarer))
     return uncertainty.symmetric(current.histogram.ks - baseline.histogram.ks, variance)

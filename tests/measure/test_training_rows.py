@@ -69,7 +69,7 @@ def test_repeated_validation_rows_do_not_hide_a_leak():
         own, take(only(EARLIER, "label", "score") | {"age": EARLIER["score"]}, np.arange(80_000) % 4000)
     )
     overlap = facts_of(joined(own, take(own, slice(200))), training=training).data.overlap
-    assert (overlap.share, overlap.chance_share) == (1, 0)
+    assert overlap.share == 1 and overlap.chance_share < 0.01
 
 
 def test_class_ratio_allows_for_weights():

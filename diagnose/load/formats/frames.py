@@ -1,5 +1,6 @@
 """Tables and columns that a caller holds in memory: pandas, Polars, Arrow, NumPy, tensors and lists."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,6 +11,7 @@ import pyarrow as pa
 from diagnose.datatypes.errors import InputError
 from diagnose.load.formats.records import from_values
 from diagnose.support import arrow
+from diagnose.support.columns import require_same_index, without_tensor
 
 
 def frame_table(frame: Any, name: str) -> pa.Table:
@@ -18,6 +20,7 @@ def frame_table(frame: Any, name: str) -> pa.Table:
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
         columns = [(level, frame.index.get_level_values(level)) for level in levels] + list(frame.items())
     elif isinstance(frame, Mapping):
+        require_same_index({repr(key): values for key, values in frame.items()}, f"{name}: ")
         columns = list(frame.items())
     elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
         return pa.table(frame)
@@ -38,19 +41,27 @@ def frame_table(frame: Any, name: str) -> pa.Table:
 def as_column(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
-    if hasattr(values, "detach"):  # a PyTorch tensor
-        values = values.detach().cpu()
-        values = values.float() if "bfloat" in str(values.dtype) else values
-    elif hasattr(values, "isna") and values.ndim == 1:  # pandas
+    values = without_tensor(values)
+    if hasattr(values, "to_flat_index"):  # a pandas index, perhaps of several levels
+        values = values.to_flat_index()
+    if hasattr(values, "isna") and values.ndim == 1:  # pandas
+        if re.search("interval|period", str(getattr(values.dtype, "categories", values).dtype)):
+            return arrow.blanked(
+                arrow.texts(list(map(str, values))), np.asarray(values.isna())
+            )  # as from pd.cut
         with suppress(pa.ArrowException, OverflowError):
             return pa.array(values, from_pandas=True)
         return from_values([None if gap else value for value, gap in zip(values, values.isna(), strict=True)])
-    elif hasattr(values, "__arrow_c_stream__") and hasattr(values, "dtype"):  # Polars
+    if hasattr(values, "__arrow_c_stream__") and hasattr(values, "dtype"):  # Polars
         return pa.chunked_array(values)
     if not hasattr(values, "__len__") or isinstance(values, str | Mapping):
         raise InputError(f"{name}: a {type(values).__name__} is not a column. Give one value for each row.")
     if isinstance(values, list | tuple) or (array := np.asarray(values)).dtype == object:
+        values = values.tolist() if np.ma.is_masked(values) else values
         return from_values([value.tolist() if hasattr(value, "tolist") else value for value in values])
     if array.ndim not in (1, 2):
         raise InputError(f"{name}: it has {array.ndim} dimensions. Give one value for each row.")
-    return arrow.from_numpy(array[:, 0] if array.shape[1:] == (1,) else array)
+    column = arrow.from_numpy(array.reshape(-1))
+    if np.ma.is_masked(values):
+        column = arrow.blanked(column, np.ma.getmaskarray(values).reshape(-1))
+    return column if len(column) == len(array) else pa.FixedSizeListArray.from_arrays(column, array.shape[1])
