@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from diagnose.api.pipeline import Request, Stage, choose_engine, diagnose_on, diagnose_run, open_engine
-from diagnose.api.report import REPORT_NAME, Report
+from diagnose.api.report import Report
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.note import Note
 from diagnose.datatypes.table import Table
@@ -22,6 +22,7 @@ from diagnose.load.folder import File
 from diagnose.load.quoting import without_contents
 from diagnose.load.recipes import group_seeds, names_of, seeds_in
 from diagnose.render import leaderboard as render
+from diagnose.support.files import REPORT_NAME
 
 
 class Leaderboard(Report):

@@ -20,6 +20,7 @@ from diagnose.load import LocalReader, RowReader, load
 from diagnose.measure import Measured, measure
 from diagnose.measure.baseline import require_two_models
 from diagnose.measure.sketches import with_buckets
+from diagnose.support.paths import without_paths
 
 Stage = Callable[[str], None]
 Diagnosed = tuple[list[Result], list[Path]]  # each task's result, and the files that were read
@@ -128,7 +129,7 @@ def _result(
     request: Request,
     notes: list[Note],
 ) -> Result:
-    return Result(
+    result = Result(
         name=run.name,
         task=run.task,
         facts=measured.facts,
@@ -144,6 +145,7 @@ def _result(
         engine=request.engine or "local",
         sketches=measured.sketches,
     )
+    return without_paths(result)
 
 
 def _command(run: Run[Any], request: Request) -> str:

@@ -14,7 +14,6 @@ from diagnose.judge.outcome import Finding, Verdict
 from diagnose.judge.result import Result, leading
 from diagnose.support.files import write_texts
 
-REPORT_NAME = "diagnose-report.html"
 Form = Literal["html", "json", "markdown"]
 FORMS_BY_SUFFIX: dict[str, Form] = {".json": "json", ".md": "markdown", ".markdown": "markdown"}
 

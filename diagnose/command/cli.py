@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
+from diagnose.command.outputs import remove_stale
 from diagnose.command.processor import prepare_numpy
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.options import SETTINGS, EngineName, FailOn, Language, Options, Setting, flag_of
@@ -149,9 +150,22 @@ def _fact(setting: str) -> tuple[str, str]:
 
 
 def exit_code(arguments: list[str]) -> int:
-    """Typer would exit with 1 on an uncaught error, which reads as a finding."""
     # `--demo` is a switch, and its name arrives in the place of RUN_DIR.
     words = [w for word in arguments for w in (word.split("=", 1) if word.startswith("--demo=") else [word])]
+    code = _run_words(words)
+    if code > GATE_FAILS:
+        # The flags are read again leniently, since a mistake among them may be what stopped the run.
+        command = typer.main.get_command(app)
+        remove_stale(
+            command.make_context(
+                "diagnose", words, resilient_parsing=True, ignore_unknown_options=True
+            ).params
+        )
+    return code
+
+
+def _run_words(words: list[str]) -> int:
+    """Typer would exit with 1 on an uncaught error, which reads as a finding."""
     try:
         # An unset variable in a CI job must not stand for the current folder.
         for flag, value in pairwise(
@@ -159,7 +173,7 @@ def exit_code(arguments: list[str]) -> int:
         ):
             if flag in ("--baseline", "--policy") and not value:
                 raise InputError(f"{flag} is empty. Give a path, or leave the flag out.")
-        app(words, prog_name="diagnose")
+        app(list(words), prog_name="diagnose")
     except SystemExit as stop:
         return int(stop.code or 0)
     except InputError as error:

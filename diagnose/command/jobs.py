@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TextIO
 
 from diagnose import load
 from diagnose.api.leaderboard import diagnose_runs
 from diagnose.api.pipeline import Request, open_engine
-from diagnose.api.report import REPORT_NAME, Form
+from diagnose.api.report import Form
+from diagnose.command.outputs import default_page
 from diagnose.command.progress import Progress
 from diagnose.datatypes.options import Options
+from diagnose.support.files import descriptor_of
 from diagnose.wording.catalogue import wording
 
 DEMO_FOLDER = Path("diagnose-demo")
@@ -28,37 +31,34 @@ class Job:
     open_report: bool
 
 
-def _say(text: str) -> None:
+def _say(text: str, stream: TextIO | None = None) -> None:
     """A reader that has gone, such as `head`, must not change the exit code."""
     try:
-        print(text, flush=True)
+        print(text, file=stream, flush=True)
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _home(sources: Sequence[Path]) -> Path:
-    """A report lies in its run's folder, and a leaderboard beside its runs if they share a folder."""
-    if len(sources) == 1 and sources[0].is_dir():
-        return sources[0]
-    return sources[0].parent if len({source.parent for source in sources}) == 1 else Path()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (stream or sys.stdout).fileno())
 
 
 def run_check(sources: Sequence[Path], job: Job) -> bool:
-    page = job.out or _home(sources) / REPORT_NAME
+    page = job.out or default_page(sources)
     asked: dict[Form, Path | None] = {"html": page, "json": job.json, "markdown": job.markdown}
     paths = {form: path for form, path in asked.items() if path}
     with Progress(job.request.lang) as progress:
         report = diagnose_runs(sources, job.request, progress)
         progress("write")
         report.save_all(paths)
+    # An output that was sent to standard output has it to itself.
+    screen = sys.stderr if 1 in map(descriptor_of, paths.values()) else sys.stdout
     colour = (
-        bool(sys.stdout)
-        and sys.stdout.isatty()
+        bool(screen)
+        and screen.isatty()
         and not os.environ.get("NO_COLOR")
         and os.environ.get("TERM") != "dumb"
     )
-    _say(report.to_text(colour=colour, width=shutil.get_terminal_size((100, 24)).columns).rstrip())
-    _say("\n" + wording(job.request.lang)("command.written", paths=", ".join(map(str, paths.values()))))
+    _say(report.to_text(colour=colour, width=shutil.get_terminal_size((100, 24)).columns).rstrip(), screen)
+    _say(
+        "\n" + wording(job.request.lang)("command.written", paths=", ".join(map(str, paths.values()))), screen
+    )
     if job.open_report:
         import webbrowser
 

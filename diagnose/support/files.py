@@ -11,6 +11,8 @@ from pathlib import Path
 
 from diagnose.datatypes.errors import InputError
 
+REPORT_NAME = "diagnose-report.html"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

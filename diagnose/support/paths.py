@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 Node = TypeVar("Node")
 
 _WORD = r"""[^\s/\\'"“”‘’`,;|()<>，。；：、（）「」]+"""
-# A root that is not the middle of a relative path or a URL, then folders, whose names may hold a space.
+# A root that is not the middle of a relative path or a URL, then folders, such as `My Drive`.
 _PATH = re.compile(
     r"(?:(?<![^\W_])(?<![…*)\]}>%~-])(?<!:/)(?<!\W\.)(?<!^\.)/|\b[A-Za-z]:[\\/]+|\\\\)"
-    rf"(?P<steps>(?:{_WORD}(?: {_WORD}){{0,2}}[\\/]+)+{_WORD}(?<![.:])[\\/]?)"
+    rf"(?P<steps>(?:{_WORD}(?: [A-Z]\w+){{0,2}}[\\/]+)+{_WORD}(?<![.:])[\\/]?)"
 )
 
 
