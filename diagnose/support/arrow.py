@@ -29,16 +29,22 @@ def storage(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(column.type.storage_type) if isinstance(column.type, pa.BaseExtensionType) else column
 
 
+def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars hands over text and categories as views, which Arrow can neither take from nor write."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.string()))
+    return column.cast(pa.string()) if pa.types.is_string_view(kind) else column
+
+
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column without dictionary encoding, and with bytes and views as ordinary text."""
+    column = without_views(column)
     if pa.types.is_dictionary(column.type):
-        values = column.type.value_type
-        if pa.types.is_string_view(values):  # Arrow cannot take from views
-            column = column.cast(pa.dictionary(column.type.index_type, values := pa.string()))
-        column = column.cast(values)
+        column = column.cast(column.type.value_type)
     column = storage(column)
     kind = column.type
-    if pa.types.is_null(kind) or pa.types.is_string_view(kind) or pa.types.is_binary(kind):
+    if pa.types.is_null(kind) or pa.types.is_binary(kind):
         return column.cast(pa.string())
     return column.cast(pa.float32()) if pa.types.is_float16(kind) else column  # few kernels take halves
 

@@ -7,6 +7,7 @@ import stat
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow as pa
 import pytest
 
 import diagnose
@@ -208,6 +209,17 @@ def test_tuples_and_intervals_as_groups(tmp_path, groups):
     assert set(metrics.group_aucs(LABELS, SCORES, groups)) == set(groups)
     folder = diagnose.save_run(tmp_path, labels=LABELS, scores=SCORES, groups=groups)
     assert diagnose.check(folder).facts.groups.impressions.value == expected
+
+
+def test_categories_as_polars_hands_them_over(tmp_path):
+    names = pa.array([f"user {user}" for user in range(20)], pa.string_view())
+    groups = pa.DictionaryArray.from_arrays(pa.array(USERS, pa.uint32()), names)
+    folder = diagnose.save_run(
+        tmp_path, labels=LABELS, scores=SCORES, groups=groups, training=pa.table({"user_id": groups})
+    )
+    expected = pytest.approx(metrics.gauc(LABELS, SCORES, USERS))
+    assert diagnose.check(folder).facts.groups.impressions.value == expected
+    assert metrics.gauc(LABELS, SCORES, groups) == expected
 
 
 def test_bands_as_slices(rows):

@@ -23,7 +23,9 @@ def frame_table(frame: Any, name: str) -> pa.Table:
         require_same_index({repr(key): values for key, values in frame.items()}, f"{name}: ")
         columns = list(frame.items())
     elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
-        return pa.table(frame)
+        table = pa.table(frame)
+        arrays = list(map(arrow.without_views, table.columns))
+        return pa.Table.from_arrays(arrays, table.column_names, metadata=table.schema.metadata)
     else:
         raise InputError(
             f"{name}: a {type(frame).__name__} is not a table. Give a DataFrame or a dict of arrays."
@@ -40,7 +42,7 @@ def frame_table(frame: Any, name: str) -> pa.Table:
 
 def as_column(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
+        return arrow.without_views(values)
     values = without_tensor(values)
     if hasattr(values, "to_flat_index"):  # a pandas index, perhaps of several levels
         values = values.to_flat_index()
@@ -53,7 +55,7 @@ def as_column(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
             return pa.array(values, from_pandas=True)
         return from_values([None if gap else value for value, gap in zip(values, values.isna(), strict=True)])
     if hasattr(values, "__arrow_c_stream__") and hasattr(values, "dtype"):  # Polars
-        return pa.chunked_array(values)
+        return arrow.without_views(pa.chunked_array(values))
     if not hasattr(values, "__len__") or isinstance(values, str | Mapping):
         raise InputError(f"{name}: a {type(values).__name__} is not a column. Give one value for each row.")
     if isinstance(values, list | tuple) or (array := np.asarray(values)).dtype == object:
