@@ -5,8 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-# As NumPy names them from 2.4 on, and before. It passes over the names that it does not know.
-UP_TO_AVX2 = "X86_V3 SSSE3 SSE41 POPCNT SSE42 AVX F16C FMA3 AVX2"
+
+def up_to_avx2() -> str:
+    """NumPy renamed its features in 2.4, and warns of any name that it does not know."""
+    from importlib.metadata import version
+
+    is_renamed = tuple(map(int, version("numpy").split(".")[:2])) >= (2, 4)
+    return "X86_V3" if is_renamed else "SSSE3 SSE41 POPCNT SSE42 AVX F16C FMA3 AVX2"
 
 
 def numpy_settings(cpu_info: str) -> dict[str, str]:
@@ -15,7 +20,7 @@ def numpy_settings(cpu_info: str) -> dict[str, str]:
     # Zen 4 microcodes the store that NumPy's AVX-512 sort relies on, so AVX2 sorts five times as fast.
     is_zen4 = re.search(r"AuthenticAMD\s+cpu family\s*: 25\b.*\bavx512f\b", cpu_info, re.DOTALL)
     if is_zen4 and "NPY_DISABLE_CPU_FEATURES" not in os.environ:  # NumPy refuses both variables at once
-        settings["NPY_ENABLE_CPU_FEATURES"] = UP_TO_AVX2
+        settings["NPY_ENABLE_CPU_FEATURES"] = up_to_avx2()
     return settings
 
 

@@ -11,12 +11,12 @@ from diagnose.stats.sums import SumsByKey
 
 Sums = TypeVar("Sums")
 Item = TypeVar("Item")
-SPARK_FRAME = "pyspark.sql.dataframe.DataFrame"
+SPARK_FRAMES = {"pyspark.sql.dataframe.DataFrame", "pyspark.sql.connect.dataframe.DataFrame"}
 
 
 def is_spark_frame(source: object) -> bool:
     """This avoids importing pyspark, which is optional and slow to import."""
-    return any(f"{kind.__module__}.{kind.__name__}" == SPARK_FRAME for kind in type(source).__mro__)
+    return any(f"{kind.__module__}.{kind.__name__}" in SPARK_FRAMES for kind in type(source).__mro__)
 
 
 def label_field(score: Field) -> Field:

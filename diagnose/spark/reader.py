@@ -23,7 +23,8 @@ from diagnose.spark.blocks import Blocks, pack, unpack
 from diagnose.spark.cluster import Cluster
 from diagnose.spark.files import converted_blocks
 from diagnose.spark.joins import count_distinct
-from diagnose.spark.sources import FrameSource, open_uris, session_zone
+from diagnose.spark.sources import FrameSource, session_zone
+from diagnose.spark.uris import open_uris
 from diagnose.support import arrow
 
 MOST_DISTINCT = 20_000

@@ -20,27 +20,33 @@ LOCAL_SETTINGS = {
     "spark.rdd.compress": "false",
 }
 HEAP_MEGABYTES_A_CORE = 512
+OLDEST_SPARK = (3, 5)
 
 
 @contextmanager
 def spark_session(frames: Sequence[Any] = ()) -> Iterator[Any]:
     """The session of these DataFrames, else the active one. Only one that is started here is stopped."""
     try:
-        from pyspark import SparkContext
+        from pyspark import SparkContext, __version__
         from pyspark.sql import SparkSession
     except ImportError:
         raise InputError(
             "The Spark engine needs pyspark. In a checkout of diagnose, run: pip install '.[spark]'"
         ) from None
+    if tuple(map(int, __version__.split(".")[:2])) < OLDEST_SPARK:
+        raise InputError(
+            f"This is Spark {__version__}, and the Spark engine needs 3.5 or later. Use a later Spark, or "
+            "save the rows as Parquet and run diagnose on one machine."
+        )
+    if _is_connect(frames):
+        raise InputError(
+            "This is a Spark Connect session, which cannot hold the rows between passes. "
+            "Run diagnose in a classic session, for example with spark-submit."
+        )
     session = frames[0].sparkSession if frames else SparkSession.getActiveSession()
-    if session is None and (SparkContext._active_spark_context or "SPARK_REMOTE" in os.environ):
+    if session is None and SparkContext._active_spark_context:
         session = SparkSession.builder.getOrCreate()
     if session is not None:
-        if not hasattr(session, "sparkContext"):
-            raise InputError(
-                "This is a Spark Connect session, which cannot hold the rows between passes. "
-                "Run diagnose in a classic session, for example with spark-submit."
-            )
         yield session
         return
     session = _start()
@@ -48,6 +54,13 @@ def spark_session(frames: Sequence[Any] = ()) -> Iterator[Any]:
         yield session
     finally:
         session.stop()
+
+
+def _is_connect(frames: Sequence[Any]) -> bool:
+    """This is told without contacting the server."""
+    if frames:
+        return any(".connect." in type(frame).__module__ for frame in frames)
+    return "SPARK_REMOTE" in os.environ or "SPARK_CONNECT_MODE_ENABLED" in os.environ
 
 
 def has_java() -> bool:
@@ -59,7 +72,7 @@ def _start() -> Any:
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
-    remedy = "Install Java 17 or 21 (on Debian: apt install default-jre-headless), or set JAVA_HOME."
+    remedy = "Install Java 17 (on Debian: apt install default-jre-headless), or set JAVA_HOME."
     if not has_java() and "PYSPARK_GATEWAY_PORT" not in os.environ:  # set under spark-submit
         raise InputError(f"The Spark engine needs Java, and none was found. {remedy}")
     # Spark prefers any spark.driver.memory to this variable.

@@ -1,6 +1,5 @@
-"""Tables that only Spark can open: a DataFrame, or files at a URI."""
+"""Tables that only Spark can open: a DataFrame of columns, or of lines of text."""
 
-import re
 import tempfile
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
@@ -8,20 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import unquote
 
 import pyarrow as pa
 
 from diagnose.datatypes.errors import InputError
 from diagnose.load import limits
-from diagnose.load.folder import TEXT, File, reading
+from diagnose.load.folder import File, reading
 from diagnose.load.formats.delimited import DelimitedFile
 from diagnose.load.formats.parts import with_keys
 from diagnose.load.formats.source import RowSource, unique_names
-from diagnose.load.formats.versioned import INSIDE_TABLE, MARKS, stale_rows
-from diagnose.spark.blocks import blocks_of
+from diagnose.spark.blocks import blocks_of, empty, unpack
 from diagnose.spark.cluster import Cluster, DataFrame, Rdd
-from diagnose.spark.failures import cause_of, is_from_spark
 
 
 class Convert(Protocol):
@@ -43,8 +39,11 @@ class FrameSource(RowSource):
         self._zone = zone
 
     def _first(self, rows: int) -> pa.Table:
+        from pyspark.sql.pandas.types import to_arrow_schema
+
         with self.cluster.jobs(f"reading {self.name}"):
-            return self.frame.limit(rows).toArrow()
+            first = blocks_of(self.frame.limit(rows), lambda table: table).collect()
+        return pa.concat_tables(map(unpack, first)) if first else empty(to_arrow_schema(self.frame.schema))
 
     def _head(self, rows: int) -> pa.Table:
         return _in_zone(self._first(rows), self._zone).rename_columns(self.names)
@@ -60,14 +59,8 @@ class FrameSource(RowSource):
 
 def _for_arrow(frame: DataFrame, field: Any) -> Any:
     """Intervals of months cannot cross to Arrow. As text, they do not stop other columns being read."""
-    from pyspark.sql.types import CalendarIntervalType, YearMonthIntervalType
-
     column = frame[field.name]
-    return (
-        column.cast("string")
-        if isinstance(field.dataType, CalendarIntervalType | YearMonthIntervalType)
-        else column
-    )
+    return column.cast("string") if field.dataType.typeName() in ("interval", "yearmonthinterval") else column
 
 
 def _in_zone(table: pa.Table, zone: str) -> pa.Table:
@@ -155,61 +148,3 @@ class LineParser:
         for folder in lines.group_by(keys, use_threads=False).aggregate([(text, "list")]).to_pylist():
             values = (folder[key] or "" for key in keys)
             yield dict(zip(self.keys, values, strict=True)), folder[f"{text}_list"]
-
-
-def open_uris(cluster: Cluster, uris: Sequence[str]) -> FrameSource:
-    """Parquet, ORC or delimited text, told apart by the files' names."""
-    name = _name_of(uris[0]) + ", …" * (len(uris) > 1)
-    try:
-        for uri in uris:
-            _refuse_table_format(cluster.session, uri)
-        files = cluster.session.read.text(list(uris)).inputFiles()
-        if not files:
-            raise InputError(f"{name}: there is no file at this URI. Correct it in diagnose.toml.")
-        file = File(Path(unquote(min(files).rpartition("/")[2])), name)
-        kind = "orc" if file.suffix == ".orc" else "text" if file.suffix in TEXT - {".part"} else "parquet"
-        frame = _load(cluster.session, kind, uris, set(re.findall(r"/([^/=]+)=", unquote(min(files)))))
-    except Exception as error:
-        if not is_from_spark(error):
-            raise
-        raise InputError(
-            f"{name}: Spark cannot open it: {cause_of(error)}. Correct diagnose.toml. A URI names Parquet, "
-            ".orc or delimited files; give any other table to diagnose.check as a DataFrame."
-        ) from error
-    if kind == "text":
-        return LineSource(cluster, frame, name, "TSV" if file.suffix in (".tsv", ".tab") else "CSV")
-    return FrameSource(cluster, frame, name, "ORC" if kind == "orc" else "Parquet")
-
-
-def _refuse_table_format(session: Any, uri: str) -> None:
-    path = session._jvm.org.apache.hadoop.fs.Path
-    folder = path(uri)
-    system = folder.getFileSystem(session._jsparkSession.sessionState().newHadoopConf())
-    # From a partition or a pattern, climb to the table's own folder.
-    while not folder.isRoot() and INSIDE_TABLE.search(folder.getName()):
-        folder = folder.getParent()
-    for root in filter(system.isDirectory, (path(uri), folder)):
-        for format, mark in MARKS.items():
-            if system.globStatus(path(root, mark)):
-                raise stale_rows(_name_of(uri), format)
-
-
-def _load(session: Any, kind: str, uris: Sequence[str], keys: set[str]) -> DataFrame:
-    """The keys of `key=value` folders stay text, or Spark would read the id 007 as 7."""
-    from pyspark.sql.types import StringType, StructField, StructType
-
-    frame = session.read.format(kind).load(list(uris))
-    if not keys & set(frame.columns):
-        return frame
-    in_file = session.read.format(kind).load(frame.inputFiles()[0]).columns
-    fields = [
-        field if field.name in in_file else StructField(field.name, StringType()) for field in frame.schema
-    ]
-    return session.read.format(kind).schema(StructType(fields)).load(list(uris))
-
-
-def _name_of(uri: str) -> str:
-    """The end of the path. The rest may hold a host or a password, which no report should."""
-    steps = uri.partition("://")[2].rstrip("/").rpartition("@")[2].split("/")
-    start = max((at for at, step in enumerate(steps) if not re.search(r"[=*]", step)), default=0)
-    return "/".join(steps[start:])

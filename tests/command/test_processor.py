@@ -1,10 +1,11 @@
 import os
+import platform
 import subprocess
 import sys
 
 import pytest
 
-from diagnose.command.processor import numpy_settings
+from diagnose.command.processor import numpy_settings, up_to_avx2
 
 ENABLE = "NPY_ENABLE_CPU_FEATURES"
 
@@ -40,3 +41,9 @@ def test_numpy_starts_quietly_once_prepared():
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NPY_")}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the features are those of x86")
+def test_numpy_knows_every_feature_that_is_named():
+    environment = os.environ | {ENABLE: up_to_avx2()}
+    subprocess.run([sys.executable, "-W", "error", "-c", "import numpy"], env=environment, check=True)

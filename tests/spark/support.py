@@ -1,5 +1,7 @@
 """Run folders of part files, and the comparison of the two engines."""
 
+import uuid
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -41,3 +43,9 @@ def assert_engines_agree(*runs, **options):
     assert disagreements(on_spark, local) == {}
     assert [(f.rule, f.status) for f in on_spark.findings] == [(f.rule, f.status) for f in local.findings]
     return on_spark
+
+
+def frame_of(spark, table, folder):
+    """Spark 3.5 cannot take an Arrow table directly."""
+    pyarrow.parquet.write_table(pa.table(table), path := folder / f"{uuid.uuid4()}.parquet")
+    return spark.read.parquet(path.as_uri())

@@ -131,3 +131,15 @@ def test_without_java(needs_spark, tmp_path):
 def test_the_local_engine_never_imports_pyspark(tmp_path):
     code = "import sys, diagnose; diagnose.check(sys.argv[1]); assert 'pyspark' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, write_parts(tmp_path / "val", rows())], check=True)
+
+
+def test_an_older_spark_is_refused(needs_spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("pyspark.__version__", "3.4.4")
+    assert "Spark 3.4.4, and the Spark engine needs 3.5" in refusal(tmp_path, "spark")
+
+
+def test_spark_connect_is_refused_before_any_server_is_called(needs_spark, tmp_path, monkeypatch):
+    frame = type("DataFrame", (), {"__module__": "pyspark.sql.connect.dataframe"})()
+    assert "Spark Connect" in refusal(frame, None)
+    monkeypatch.setenv("SPARK_REMOTE", "local")
+    assert "Spark Connect" in refusal(tmp_path, "spark")

@@ -1,11 +1,10 @@
 """A baseline with no row id."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import diagnose
-from tests.spark.support import assert_engines_agree, rows, write_parts
+from tests.spark.support import assert_engines_agree, frame_of, rows, write_parts
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -39,7 +38,7 @@ def test_order_serves_after_a_join_by_renumbered_ids_has_failed(tmp_path):
     assert assert_engines_agree(*runs).facts.comparison.pairing == "order"
 
 
-def test_a_dataframe_has_no_order(spark):
+def test_a_dataframe_has_no_order(spark, tmp_path):
     own = rows(count=1000)
-    frames = (spark.createDataFrame(pa.table(table)) for table in (own, slightly_better(own)))
+    frames = (frame_of(spark, table, tmp_path) for table in (own, slightly_better(own)))
     assert diagnose.check(*frames).facts.comparison.pairing == "unpaired"

@@ -12,7 +12,7 @@ from diagnose.command.cli import exit_code
 from diagnose.load import limits
 from diagnose.spark import files
 from tests.measure.runs import take
-from tests.spark.support import assert_engines_agree, disagreements, rows, write_parts
+from tests.spark.support import assert_engines_agree, disagreements, frame_of, rows, write_parts
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -24,29 +24,31 @@ def naming(folder, **uris):
     return folder
 
 
-def test_a_dataframe_with_awkward_names_leaves_its_session_as_it_was(spark):
+def test_a_dataframe_with_awkward_names_leaves_its_session_as_it_was(spark, tmp_path):
     own = rows("user", "time")
     names = {"label": "is.clicked", "score": "`p`; DROP TABLE t --", "group": "用户 id"}
     table = pa.table(own).rename_columns([*names.values(), "timestamp"])
-    frame = spark.createDataFrame(table).repartition(3).cache()
+    frame = frame_of(spark, table, tmp_path).repartition(3).cache()
     frame.count()
     context = spark.sparkContext
-    before = spark.conf.getAll, set(context._jsc.getPersistentRDDs()), context.getJobTags()
+    before = spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs()), context.getJobTags()
 
     report = diagnose.check(frame, **names)
     assert disagreements(report, diagnose.check(table, **names)) == {}
-    assert (spark.conf.getAll, set(context._jsc.getPersistentRDDs()), context.getJobTags()) == before
+    assert (spark.sql("SET").collect(), set(context._jsc.getPersistentRDDs()), context.getJobTags()) == before
     assert frame.is_cached and frame.unpersist().count() == 4000
     with pytest.raises(InputError, match="measured on Spark"):
         diagnose.check(frame, engine="local")
 
 
-def test_mllib_predictions_against_a_pandas_baseline(spark):
+def test_mllib_predictions_against_a_pandas_baseline(spark, tmp_path):
     from pyspark.ml.functions import array_to_vector
 
     own = rows("id", count=1000)
     pairs = np.transpose([1 - own["score"], own["score"]]).tolist()
-    frame = spark.createDataFrame(pa.table(own).drop_columns("score").append_column("probability", [pairs]))
+    frame = frame_of(
+        spark, pa.table(own).drop_columns("score").append_column("probability", [pairs]), tmp_path
+    )
     frame = frame.withColumn("probability", array_to_vector("probability"))
     baseline = pd.DataFrame(own | {"score": own["score"].round(1)})
     assert disagreements(diagnose.check(frame, baseline), diagnose.check(own, baseline)) == {}
@@ -114,10 +116,10 @@ def test_arrays(tmp_path):
 @pytest.mark.parametrize(
     ("setting", "zone"), [("America/New_York", "America/New_York"), ("GMT+8", "+08:00"), ("Etc/UTC", "UTC")]
 )
-def test_days_follow_the_sessions_clock(setting, zone, spark):
+def test_days_follow_the_sessions_clock(setting, zone, spark, tmp_path):
     times = pa.array(1_772_000_000 + 200 * np.arange(2000), pa.timestamp("s", zone))
     table = pa.table(rows(count=2000) | {"timestamp": times})
-    frame, before = spark.createDataFrame(table), spark.conf.get("spark.sql.session.timeZone")
+    frame, before = frame_of(spark, table, tmp_path), spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", setting)
     try:
         report = diagnose.check(frame)
@@ -128,10 +130,10 @@ def test_days_follow_the_sessions_clock(setting, zone, spark):
     assert disagreements(report, diagnose.check(table)) == {}
 
 
-def test_a_hive_tables_types_and_unused_columns_of_any_type(spark):
+def test_a_hive_tables_types_and_unused_columns_of_any_type(spark, tmp_path):
     own = rows("user", count=1000)
     own["score"] = own["score"].astype(float).round(4)
-    frame = spark.createDataFrame(pa.table(own)).selectExpr(
+    frame = frame_of(spark, own, tmp_path).selectExpr(
         "label = 1 as label",
         "cast(score as decimal(6, 4)) as score",
         "unhex(md5(string(user_id))) as user_id",
@@ -139,8 +141,7 @@ def test_a_hive_tables_types_and_unused_columns_of_any_type(spark):
         "map('a', 1) as extras",
         "null as nothing",
         "interval 1 year as term",
-        "make_interval(1, 1, 1, 1) as wait",
-        "parse_json('{}') as payload",
+        *(["parse_json('{}') as payload", "make_interval(1, 1, 1, 1) as wait"] if spark.version >= "4" else []),
     )
     facts, expected = diagnose.check(frame).facts, diagnose.check(own).facts
     assert facts.ranking.auc.value == pytest.approx(expected.ranking.auc.value, abs=1e-12)
@@ -183,3 +184,17 @@ def test_init_describes_rows_that_do_not_fit_in_memory(tmp_path, monkeypatch):
     assert exit_code([str(run), "--init"]) == 2
     assert exit_code([str(run), "--init", "--engine", "spark"]) == 0
     assert (run / "diagnose.toml").read_text() == expected
+
+
+@pytest.mark.parametrize("lacking", [0, 2])
+def test_a_part_that_lacks_a_column_is_refused_but_a_blank_one_is_read(lacking, tmp_path):
+    write_parts(tmp_path / "the lake", rows("user"))
+    run = naming(tmp_path / "run", validation=f"file://{tmp_path}/the lake")
+    part = tmp_path / f"the lake/part-0000{lacking}.parquet"
+    table = pyarrow.parquet.read_table(part)
+    blanks = pa.nulls(len(table), table["user_id"].type)
+    pyarrow.parquet.write_table(table.drop_columns("user_id").append_column("user_id", blanks), part)
+    assert diagnose.check(run, engine="spark").facts.data.rows == 4000
+    pyarrow.parquet.write_table(table.drop_columns("user_id"), part)
+    with pytest.raises(InputError, match=f"{part.name} lacks .*user_id"):
+        diagnose.check(run, engine="spark")
