@@ -4,7 +4,7 @@ RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 SPARK := .venv/.spark
 
-.PHONY: demo test oldest lint spark accuracy speed rules screenshot clean
+.PHONY: demo test oldest-numpy lint spark accuracy speed rules screenshot clean
 
 demo: $(RUNTIME)
 	$(BIN)/diagnose --demo
@@ -13,7 +13,7 @@ test: $(DEV)
 	$(BIN)/pytest
 
 # RecBole and FuxiCTR hold NumPy at 1.26, whose rules for mixing types differ. Most clusters run Spark 3.5.
-oldest: | $(BIN)/python
+oldest-numpy: | $(BIN)/python
 	$(PYTHON) -m venv --without-pip .venv/oldest
 	$(BIN)/python -m pip --python .venv/oldest/bin/python install --quiet --no-compile \
 		'numpy==1.26.*' 'pyspark==3.5.*' pytest scikit-learn markdown-it-py setuptools --editable .

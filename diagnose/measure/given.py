@@ -7,15 +7,20 @@ from functools import partial
 import numpy as np
 
 from diagnose.datatypes.run import Run
-from diagnose.datatypes.table import GIVEN, LABEL, SCORE, WEIGHT, Field, Held, Table, fields_of
+from diagnose.datatypes.table import GIVEN, LABEL, SCORE, VALIDATION, WEIGHT, Field, Held, Table, fields_of
 from diagnose.engine.base import Backend
+from diagnose.engine.views import View
+from diagnose.measure.logged import logged_aucs
 from diagnose.stats.arrays import Bools, Floats
+from diagnose.stats.auc import auc_sums
 from diagnose.stats.losses import sigmoid
 
 # All positives must be less likely than this to lie in the other label's rows by chance.
 CHANCE = 1e-4
-# Unless its name says that it is conditional, the score's mean must be within this factor of the rate.
+# Unless its name says that it is conditional, the score's mean must be within this factor of the
+# rate on those rows, and not of the rate on all rows.
 FITS = 1.5
+SAME_AUC = 6e-4  # a log may round to three places
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,20 @@ def find_given(backend: Backend[Held], run: Run[Held], table: Held) -> Field | N
     }
     if (best := min(misses, key=misses.__getitem__, default=None)) is None:
         return None
-    is_named = run.score_is_conditional
-    return best if misses[best] < whole.miss(logits) and (is_named or misses[best] < math.log(FITS)) else None
+    if run.score_is_conditional:
+        return best if misses[best] < whole.miss(logits) else None
+    fits_those_rows_alone = misses[best] < math.log(FITS) <= whole.miss(logits)
+    return best if fits_those_rows_alone and not _was_validated_on_all_rows(backend, run, table) else None
+
+
+def _was_validated_on_all_rows(backend: Backend[Held], run: Run[Held], table: Held) -> bool:
+    """A head that predicts too much fits the other label's rows by accident. The logged AUC tells."""
+    curves = [values for values in map(logged_aucs, run.logs) if len(values)]
+    if not curves:
+        return False
+    auc = backend.engine({VALIDATION: table}).sum(auc_sums, View()).value
+    return auc is not None and any(
+ abs(logged - auc) <= SAME_AUC for values in curves for logged in (values[-1], values.max()))
 
 
 def is_given(table: Table, given: Field) -> Bools:

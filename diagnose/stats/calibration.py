@@ -211,7 +211,7 @@ def _platt(features: Floats, positives: Floats, negatives: Floats) -> Floats:
     for _ in range(50):
         predicted = np.asarray(sigmoid(features @ coefficients), np.float64)
         curvature = features.T @ (features * (weights * predicted * (1 - predicted))[:, None])
-        step = np.linalg.lstsq(curvature, features.T @ (positives - weights * predicted))[0]
+        step = np.linalg.lstsq(curvature, features.T @ (positives - weights * predicted), rcond=None)[0]
         coefficients += step / max(1.0, float(np.abs(step).max()))
         if np.abs(step).max() < 1e-9:
             break

@@ -167,3 +167,16 @@ def test_the_plain_pair_wins_and_the_other_task_is_named():
     assert list(aucs(report).values()) == approx([AUCS["like"]]) and "click, conversion" in " ".join(
         report.to_text().split()
     )
+
+
+def test_a_head_that_predicts_too_much_is_not_conditional_if_it_was_validated_on_all_rows(tmp_path):
+    random = np.random.default_rng(3)
+    taste = random.normal(size=8000)
+    rating, like_pred = taste + random.normal(size=8000), 1 / (1 + np.exp(-taste))
+    rows = pd.DataFrame({"like": rating > 0, "favorite": rating > 1.6, "like_pred": like_pred})
+    rows["favorite_pred"] = 0.42 * like_pred
+    assert diagnose.check(rows).tasks["favorite"].facts.data.given == "like"
+    auc = roc_auc_score(rows["favorite"], rows["favorite_pred"])
+    rows.to_csv(tmp_path / "val.csv", index=False)
+    (tmp_path / "history.csv").write_text(f"epoch,val_favorite_auc\n1,0.6\n2,{auc:.4f}\n")
+    assert aucs(diagnose.check(tmp_path))["favorite"] == approx(auc)

@@ -141,7 +141,11 @@ def test_a_hive_tables_types_and_unused_columns_of_any_type(spark, tmp_path):
         "map('a', 1) as extras",
         "null as nothing",
         "interval 1 year as term",
-        *(["parse_json('{}') as payload", "make_interval(1, 1, 1, 1) as wait"] if spark.version >= "4" else []),
+        *(
+            ["parse_json('{}') as payload", "make_interval(1, 1, 1, 1) as wait"]
+            if spark.version >= "4"
+            else []
+        ),
     )
     facts, expected = diagnose.check(frame).facts, diagnose.check(own).facts
     assert facts.ranking.auc.value == pytest.approx(expected.ranking.auc.value, abs=1e-12)
