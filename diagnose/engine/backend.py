@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from diagnose.datatypes.table import LABEL, SCORE, TIME, UNLABELLED, Field, Table, TableKey
+from diagnose.datatypes.table import LABEL, ROW, SCORE, TIME, UNLABELLED, Field, Table, TableKey
 from diagnose.engine.base import Sums, label_field, popularity_field, rows_field
 from diagnose.engine.keys import combine, encode_together
 from diagnose.engine.local import LocalEngine, scan
@@ -27,6 +27,9 @@ class LocalBackend:
 
     def transform(self, table: Table, change: Callable[[Table], Table]) -> Table:
         return change(table)
+
+    def numbered(self, table: Table) -> Table:
+        return table.with_columns({ROW: np.arange(table.rows, dtype=np.int32)})
 
     def filter(self, table: Table, keep: Callable[[Table], Bools]) -> Table:
         return table.take(np.flatnonzero(keep(table)))

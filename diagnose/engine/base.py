@@ -81,6 +81,9 @@ class Backend(Protocol[Held]):
     def transform(self, table: Held, change: Callable[[Table], Table]) -> Held:
         """Change the columns of any split of the table. The rows must stay."""
 
+    def numbered(self, table: Held) -> Held:
+        """Add `ROW`, if the rows are still in the order of their file."""
+
     def filter(self, table: Held, keep: Callable[[Table], Bools]) -> Held: ...
 
     def count_distinct(self, table: Held, keys: Sequence[Field]) -> tuple[int, int]:

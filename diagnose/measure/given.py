@@ -76,7 +76,8 @@ def _was_validated_on_all_rows(backend: Backend[Held], run: Run[Held], table: He
         return False
     auc = backend.engine({VALIDATION: table}).sum(auc_sums, View()).value
     return auc is not None and any(
- abs(logged - auc) <= SAME_AUC for values in curves for logged in (values[-1], values.max()))
+        abs(logged - auc) <= SAME_AUC for values in curves for logged in (values[-1], values.max())
+    )
 
 
 def is_given(table: Table, given: Field) -> Bools:

@@ -12,7 +12,6 @@ from diagnose.datatypes.run import Run
 from diagnose.datatypes.table import (
     BASELINE,
     LABEL,
-    ROW,
     SAMPLED,
     SCORE,
     SERVED,
@@ -62,8 +61,7 @@ def prepare(
             tables[key] = backend.transform(
                 tables[key], partial(_ranked, sentinels=list(found), negate=negate)
             )
-    if isinstance(tables[VALIDATION], Table):
-        tables[VALIDATION] = backend.transform(tables[VALIDATION], _numbered)
+    tables[VALIDATION] = backend.numbered(tables[VALIDATION])
     given, given_name = find_given(backend, run, tables[VALIDATION]), ""
     if given:
         given_name = given.name or run.options.column("given") or ""
@@ -148,10 +146,6 @@ def _baseline_is_negated(run: Run[Held], baseline: Run[Held], ranges: dict[Table
 def _ranked(table: Table, sentinels: list[float], negate: bool) -> Table:
     scores = np.where(np.isin(table[SCORE], sentinels), np.nan, table[SCORE]) if sentinels else table[SCORE]
     return table.with_columns({SCORE: -scores if negate else scores})
-
-
-def _numbered(table: Table) -> Table:
-    return table.with_columns({ROW: np.arange(table.rows, dtype=np.int32)})
 
 
 def _unscored(table: Table) -> Table:

@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 import pyarrow as pa
 
-from diagnose.datatypes.table import Field, Table, TableKey
+from diagnose.datatypes.table import ROW, Field, Table, TableKey
 from diagnose.engine.base import Sums
 from diagnose.spark import joins
 from diagnose.spark.blocks import POSITION, Blocks, empty, opened, pack, with_positions
@@ -32,6 +32,12 @@ class SparkBackend:
     def transform(self, table: Blocks, change: Callable[[Table], Table]) -> Blocks:
         schema = change(Table.from_arrow(empty(table.schema))).to_arrow().schema
         return replace(table, rdd=table.rdd.map(partial(_changed, change, table.schema)), schema=schema)
+
+    def numbered(self, table: Blocks) -> Blocks:
+        if not table.in_file_order:
+            return table
+        with self._cluster.jobs("numbering the rows"):
+            return self.transform(with_positions(table), _position_as_row)
 
     def filter(self, table: Blocks, keep: Callable[[Table], Bools]) -> Blocks:
         kept = self.transform(table, partial(_filtered, keep))
@@ -72,6 +78,10 @@ class SparkBackend:
 
 def _changed(change: Callable[[Table], Table], schema: pa.Schema, block: bytes) -> bytes:
     return pack(change(opened(block, schema)).to_arrow())
+
+
+def _position_as_row(table: Table) -> Table:
+    return table.without([POSITION]).with_columns({ROW: table[POSITION]})
 
 
 def _filtered(keep: Callable[[Table], Bools], table: Table) -> Table:
