@@ -10,6 +10,7 @@ import pytest
 from pyarrow import orc, parquet
 
 from diagnose.datatypes.table import NO_TIME, SCORE, TIME
+from diagnose.load import limits
 from tests.load.runs import (
     IDS,
     LABELS,
@@ -271,3 +272,12 @@ def test_a_folder_whose_name_is_not_utf8(tmp_path, name):
     TABLE.to_json(tmp_path / "run/val.jsonl", orient="records", lines=True)
     folder = (tmp_path / "run").rename(tmp_path / os.fsdecode("实验".encode("gbk")))
     assert_plain_rows(rows_of(folder / name))
+
+
+def test_the_memory_that_is_asked_for_follows_the_columns(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(limits, "require_memory", lambda name, size: asked.append(size / ROWS))
+    rows_of(
+        tmp_path, {"val.parquet": frame(user_id=USERS, item_id=USERS % 7, row_id=IDS, sample_weight=SCORES)}
+    )
+    assert 150 < max(asked) < 200

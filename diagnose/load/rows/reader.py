@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.roles import ROLES
-from diagnose.datatypes.table import Table
+from diagnose.datatypes.table import SCORE, Table
 from diagnose.load import limits
 from diagnose.load.formats.frames import frame_table
 from diagnose.load.formats.source import MemoryTable, RowSource
@@ -60,7 +60,15 @@ class LocalReader:
                     narrow[key] = converted[how] = (
                         converted[how] if how in converted else narrowed(table[key])
                     )
+            if SCORE in table:
+                limits.require_memory(source.name, limits.WORKING_COPIES * _measured_bytes(table))
             is_in_parts = len(source.part_rows) > 1 and not layout.selections
             return replace(table.with_columns(narrow), part_rows=source.part_rows if is_in_parts else ())
 
         return by_layout
+
+
+def _measured_bytes(table: Table) -> int:
+    """Count the bytes that are sorted and joined. Ids become integers, and features are only sampled."""
+    keys = [key for key in table.fields if ROLES[key.role].holds != "features"]
+    return sum(min(table[key].nbytes, 8 * table.rows) for key in keys)
