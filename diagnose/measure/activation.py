@@ -19,10 +19,10 @@ Squasher = Literal["sigmoid", "softmax"]
 # The logit of a squashed score runs from this value up to 1.
 LOWEST_LOGIT: dict[Squasher, float] = {"sigmoid": 0.0, "softmax": -1.0}
 ROUNDING = 0.0005  # of a score in half precision, or with three decimals
-AT_THE_EDGE = 0.01  # an undone probability this near 0 or 1 shows that the range's end is a wall
+AT_THE_EDGE = 0.02  # an undone probability this near 0 or 1 shows that the range's end is a wall
 FEWEST_ROWS = 50
 CLEAR = 4.0  # standard errors
-LONGEST_LIST = 128  # longer stretches are rarely the candidates of one query
+LONGEST_LIST = 48  # longer stretches are rarely the candidates of one query
 SHOWN_BATCHES = 40
 
 
@@ -46,7 +46,7 @@ def _range(by: Squasher) -> tuple[float, float]:
 
 def _fits(by: Squasher, low: float, high: float) -> bool:
     floor, ceiling = _range(by)
-    return low >= floor - ROUNDING and high <= ceiling + ROUNDING
+    return low >= floor - ROUNDING * (by == "softmax") and high <= ceiling + ROUNDING
 
 
 def _undo(scores: Floats, by: Squasher) -> Floats:
@@ -81,7 +81,7 @@ def _squashing(context: Context, by: Squasher, low: float, high: float) -> Squas
         mends_the_rate = abs(undone - rate) < min(abs(saved - rate) / 3, max(min(rate, 1 - rate) / 2, 0.001))
         # Class weights or down-sampling leave the undone mean off too, but its scores still reach for 0.
         ranks = (auc := context.auc.estimate()) is not None and (auc.low or auc.value) > 0.5
-        reaches_zero = by == "sigmoid" and ranks and lowest < undone / 2
+        reaches_zero = by == "sigmoid" and ranks and lowest < undone / 2 and undone > rate / 3
         holds = gain > CLEAR * noise and (mends_the_rate or reaches_zero or walls == 2)
     if not holds:
         return None

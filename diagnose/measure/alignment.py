@@ -1,5 +1,6 @@
 """Stretches of the file whose scores do not belong to their labels."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,7 @@ from diagnose.stats.stretches import (
     FEWEST_OF_A_CLASS,
     band_aucs,
     evidence_of_chance,
+    noise_of_neighbours,
     stretch_at_chance,
 )
 
@@ -112,10 +114,14 @@ def _stretches(context: Context, counts: Floats, edges: Reals, length: int) -> I
         rows = sample.take(np.flatnonzero(others.codes(sample) == 0))
         span = _exact_span(rows, rough, edges, parts)
         (sums,) = segment_aucs(context, Spans((span,)), [1])
-        # The search took rows as independent, and those of one group are not.
-        if not (auc := sums.estimate()) or auc.se is None or expected - auc.value < CLEAR * auc.se:
+        if not (auc := sums.estimate()) or auc.se is None:
             continue
-        shift = _shift(rows_from(context, span[0], span[1] - span[0]), edges, expected)
+        # The search took rows as independent. Those of one group are not, whether or not its id was saved.
+        window = rows_from(context, span[0], span[1] - span[0])
+        noise = noise_of_neighbours(window[LABEL] == 1, edges.searchsorted(window[SCORE]))
+        if expected - auc.value < CLEAR * max(auc.se, noise * math.sqrt(window.rows / sums.rows)):
+            continue
+        shift = _shift(window, edges, expected)
         if shift or not _is_set_apart(context, rows, Spans((span,)).codes(rows) == 1):
             part = parts.index(span[1]) if span in pairwise(parts) else 0
             yield Stretch(span[0] + 1, span[1], part, auc, shift)

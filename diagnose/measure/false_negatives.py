@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from diagnose.datatypes.table import LABEL, SAMPLED, SCORE, TRAINING, VALIDATION, Field, Table, TableKey
+from diagnose.datatypes.table import LABEL, SAMPLED, SCORE, TIME, TRAINING, VALIDATION, Field, Table, TableKey
 from diagnose.engine.base import label_field
 from diagnose.engine.views import Above
 from diagnose.facts.base import Missing, Reason
@@ -31,7 +31,8 @@ def measure_false_negatives(context: Context) -> FalseNegatives | Missing:
     name = SAMPLED if set(keys) <= set(context.fields(SAMPLED)) else VALIDATION
     is_stated = config.eval_negative_sampler not in (None, "none") or config.negative_source == "unexposed"
     is_shaped = _has_drawn_shape(context, name, keys)
-    if not (is_stated or is_shaped):
+    # A sampler may only have thinned the negatives of a log, whose rows have times of their own.
+    if not is_shaped and (not is_stated or TIME in context.fields(name)):
         return SHOWN
     table = context.tables[name]
     positives = backend.filter(table, partial(_is_positive, keys=keys, has_labels=True))

@@ -20,6 +20,7 @@ SMALLEST_SHARE = 0.01
 TIMES_UNSEEN = 10
 FEW_VALUES = 100
 CENTS = 100
+OFF_THE_GRID = 0.02  # of a step
 
 
 def measure_synthetic(context: Context) -> tuple[Synthetic, ...] | Missing:
@@ -51,9 +52,11 @@ def _between_real_values(values: Floats, real: Floats) -> Bools | None:
     else:
         # Good and Turing: values seen once tell how likely a new one is.
         unseen = (np.count_nonzero(counts == 1) + 1) / len(real)
-        if unseen * TIMES_UNSEEN > 1:
+        if unseen * TIMES_UNSEEN > 1 or len(levels) < 2:
             return None
-        made = between & ~np.isin(values, levels)
+        # Whole numbers that were scaled lie on a grid, and a real value may fill one of its gaps.
+        steps = (values - levels[0]) / np.diff(levels).min()
+        made = between & ~np.isin(values, levels) & (np.abs(steps - np.rint(steps)) > OFF_THE_GRID)
     odd = values[made]
     if len(odd) < max(FEWEST_MADE_ROWS, max(SMALLEST_SHARE, TIMES_UNSEEN * unseen) * len(values)):
         return None

@@ -4,14 +4,18 @@ AUC alone would mislead: in a file sorted by score, every short stretch ranks at
 against the AUC that its own scores would give, if each band of scores had the rate that it has elsewhere.
 """
 
+import math
+
 import numpy as np
 
-from diagnose.stats.arrays import Bools, Floats, Ints, running_total, share
+from diagnose.stats.arrays import Bools, Floats, Ints, dot, running_total, share
 
 # Many thousands of overlapping stretches are tried, so one must be this many standard errors short.
 CLEAR = 4.5
 FEWEST_OF_A_CLASS = 10
 SMALLEST_LIFT = 0.08  # of the expected AUC over chance
+# A stretch whose scores lie in other bands than the rest's is a part of a sorted file, or another population.
+OTHER_SCORES = 0.25
 LIFT_KEPT = 0.25  # at chance means within this share of that lift, or within noise of 0.5
 
 
@@ -39,8 +43,10 @@ def stretch_at_chance(counts: Floats) -> tuple[int, int, float] | None:
     observed, expected = band_aucs(*inside), band_aucs(rows * (1 - rates), rows * rates)
     noise, other_noise = (np.sqrt((1 / n.clip(1)).sum(axis=0) / 12) for n in (classes, others))
     shortfall, lift = (expected - observed) / np.hypot(noise, other_noise), expected - 0.5
+    spreads = [share(n, n.sum(axis=1, keepdims=True)) for n in (rows, outside.sum(axis=0))]
     found = (
         (np.minimum(classes, others).min(axis=0) >= FEWEST_OF_A_CLASS)
+        & (np.abs(spreads[0] - spreads[1]).sum(axis=1) / 2 < OTHER_SCORES)
         & (lift > SMALLEST_LIFT)
         & (shortfall > CLEAR)
         & (np.abs(observed - 0.5) < np.maximum(LIFT_KEPT * lift, 2 * noise))
@@ -60,3 +66,15 @@ def evidence_of_chance(labels: Bools, bands: Ints, inside: Bools) -> Floats:
     rates = band_rates(*(counts.astype(np.float64) for counts in outside))[bands]
     rate = (labels[inside].sum() + 0.5) / (inside.sum() + 1)
     return running_total(np.log(np.where(labels, rate / rates, (1 - rate) / (1 - rates))))
+
+
+def noise_of_neighbours(labels: Bools, bands: Ints) -> float:
+    """Give AUC's standard error at chance, widened where neighbouring rows share their label and score."""
+
+    def likeness(values: Floats) -> float:
+        values = values - values.mean()
+        return max(dot(values[1:], values[:-1]) / (dot(values, values) or 1), 0)
+
+    alike = min(likeness(labels.astype(np.float64)) * likeness(bands.astype(np.float64)), 0.999)
+    variance = sum(1 / max(int(rows.sum()), 1) for rows in (labels, ~labels)) / 12
+    return math.sqrt(variance * (1 + alike) / (1 - alike))
