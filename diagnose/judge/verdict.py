@@ -39,12 +39,16 @@ def judge(facts: Facts, policy: Policy, *, lang: Language = "en", fail_on: FailO
     verdict = _verdict({finding.status for finding in findings}, bool(unmet), bool(checked))
     fail_on = fail_on or policy.fail_on
     required = {*policy.required.rules, *policy.required.matched, *unmet}
+    by_rule = {finding.rule: finding for finding in findings}
     return Outcome(
         verdict=verdict,
         primary_cause=next(iter(causes), None),
         causes=tuple(causes),
         findings=tuple(
-            replace(finding, explained_by=cause_of.get(finding.rule), required=finding.rule in required)
+            replace(
+                _under(finding, by_rule.get(cause_of.get(finding.rule, ""))),
+                required=finding.rule in required,
+            )
             for finding in findings
         ),
         items=tuple(items),
@@ -56,6 +60,13 @@ def judge(facts: Facts, policy: Policy, *, lang: Language = "en", fail_on: FailO
             policy.name, tuple(change for rule in policy.rules.values() for change in changes(rule, lang))
         ),
     )
+
+
+def _under(finding: Finding, cause: Finding | None) -> Finding:
+    """A symptom's own remedy, such as recalibration, would only hide its cause."""
+    if cause is None:
+        return finding
+    return replace(finding, explained_by=cause.rule, fix=cause.fix, next_step=cause.next_step)
 
 
 def changes(rule: Rule, lang: Language) -> Iterator[str]:

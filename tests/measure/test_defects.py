@@ -51,7 +51,7 @@ def cause(facts, rule):
         assert any(exhibits(facts, wording(lang))[finding.evidence].lead)
         assert rule in to_html(Result("run", facts, outcome, lang=lang))
     assert outcome.primary_cause == rule
-    assert "launch.calibration" not in outcome.causes
+    assert not [f for f in outcome.findings if f.status in ("warn", "fail") and "Recalibrate" in f.fix]
     return finding
 
 
