@@ -10,6 +10,7 @@ from math import nan
 
 from benchmarks.accuracy import plant_defects as defects
 from benchmarks.accuracy import plant_evaluation as evaluation
+from benchmarks.accuracy import plant_segments as segments
 from benchmarks.accuracy import plant_training as training
 from benchmarks.accuracy.world import Draft
 
@@ -55,6 +56,7 @@ FAULTS = {
     "between-gain": Fault(
         "objective.gain-between-groups", training.gain_between_users, (0.003, 0.01, 0.025), _USERS_DIFFER
     ),
+    "position": Fault("objective.position-gain", segments.gain_from_position, (0.3, 0.5, 0.9)),
     "deep-gain": Fault(
         "objective.top-of-list", training.gain_down_the_list, (0.05, 0.3, 1), {"rows_per_user": 30}
     ),
@@ -81,6 +83,8 @@ FAULTS = {
     "rare-items": Fault("head.items", evaluation.neglect_rare_items, (0.065, 0.1, 0.2)),
     "lost-positives": Fault("launch.lost-rows", evaluation.lose_positives, (0.013, 0.02, 0.2)),
     "regression": Fault("launch.regression", evaluation.regress, (0.002, 0.008, 0.03)),
+    "segment-loss": Fault("launch.segment-regression", segments.lose_a_segment, (0.02, 0.04, 0.08)),
+    "segment-rate": Fault("launch.segment-calibration", segments.misjudge_a_segment, (1.45, 1.7, 2.2)),
     "wrong-rate": Fault("launch.calibration", evaluation.misjudge_rate, (1.15, 1.25, 2)),
     "overconfident": Fault("launch.calibration", evaluation.overstate_confidence, (1.4, 1.8, 3)),
     "shifted": Fault("launch.score-shift", evaluation.shift_scores, (0.13, 0.2, 0.6)),

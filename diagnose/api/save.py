@@ -56,10 +56,10 @@ def save_run(
     """Save what `diagnose` needs, and return the folder.
 
     `labels` and `scores` have one value for each validation row, as do `groups`, `items`, `row_ids`,
-    `weights`, `timestamps`, `split` and `baseline_scores`; `labels` may be None while none is known. For
-    several tasks, give `labels`, `scores` and `baseline_scores` as dicts by task, and in `given` the task
-    that each is conditional on. `slices` are further columns by name, for `--slice`. `features` are the
-    model's inputs for the same rows, as a DataFrame or a dict of columns.
+    `weights`, `timestamps`, `positions`, `bids`, `split` and `baseline_scores`; `labels` may be None while
+    none is known. For several tasks, give `labels`, `scores` and `baseline_scores` as dicts by task, and in
+    `given` the task that each is conditional on. `slices` are further columns by name, for `--slice`.
+    `features` are the model's inputs for the same rows, as a DataFrame or a dict of columns.
 
     `curves` is a dict of lists, a Keras `History`, a booster's `evals_result`, a DataFrame or a list of
     dicts. `config` is a dict, a dataclass or an argparse namespace. `sampled`, `training` and `served` are
@@ -107,7 +107,7 @@ def _validation_table(
         columns |= outcomes
         settings["baseline"] = {"score": "baseline_score"} if "baseline_score" in outcomes else {}
     inputs = {} if features is None else _by_name(frame_table(features, "save_run: features"))
-    plain = [role.plain for role in roles.values()]
+    plain = [role.plain for role in roles.values() if not role.shared]
     for kind, names, reserved in (("slice", slices, plain), ("feature", inputs, [])):
         if taken := names.keys() & {*columns, "label", *reserved}:
             raise InputError(f"save_run: a {kind} cannot be called {min(taken)!r}. Give it another name.")

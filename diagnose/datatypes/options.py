@@ -48,7 +48,12 @@ class Options:
     split: str | None = _setting(
         "columns", "text", "Says which sample a row is in, such as train, test or oot.", "COLUMN", "split"
     )
-    positive: str | None = _setting("columns", "value", "The label of the positive class.", "VALUE", "1")
+    positive: str | None = _setting(
+        "columns", "value", "The label of the positive class, or '>=N' to cut grades.", "VALUE", "1"
+    )
+    negative: str | None = _setting(
+        "columns", "value", "The label of the negative class. Other values are then left out.", "VALUE", "0"
+    )
     lower_is_positive: bool | None = _setting(
         "columns", "switch", "A lower score means positive, as with credit points.", "", True
     )

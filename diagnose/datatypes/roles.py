@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 # How a column is converted. The last three stay Arrow columns, and the others become NumPy arrays.
-Holds = Literal["labels", "scores", "weights", "times", "clock", "ids", "categories", "features"]
+Holds = Literal[
+    "labels", "scores", "weights", "times", "clock", "gains", "marks", "ids", "categories", "features"
+]
 NO_COLUMN = "none"  # given for an optional role, it turns the search for one off
 
 
@@ -40,8 +42,12 @@ ROLES = {
         ),
         Role("time", "times", "When the row happened.", "timestamp", "timestamps"),
         Role("slice", "categories", "Compare AUC across its values.", several=True, shared=True),
+        Role("position", "categories", "Where the row was shown.", "position", "positions", shared=True),
+        Role("bid", "features", "What a positive is worth.", "bid", "bids", shared=True),
         Role("given", "labels", "Judge only the rows where this label is positive.", shared=True),
         Role("other_label", "labels", several=True, shared=True),  # the rows may show that one is given
+        Role("grade", "gains"),  # the label's own number, where `--positive` cuts it
+        Role("indeterminate", "marks"),  # the label is neither `--positive` nor `--negative`
         Role("clock", "clock"),  # the time as the file's own clock shows it, where that is not UTC
         Role("feature", "features", several=True),
         Role("identifier", "features", several=True),  # ids, dates and free text that training rows share

@@ -50,6 +50,10 @@ TIME = Field.of("time")  # microseconds in UTC, or NO_TIME
 CLOCK = Field.of("clock")
 ROW_ID = Field.of("id")
 GIVEN = Field.of("given")
+POSITION = Field.of("position")
+BID = Field.of("bid")
+GRADE = Field.of("grade")
+INDETERMINATE = Field.of("indeterminate")
 ROW = Field.of("row")  # its place in the file, from 0
 BUCKET = Field.of("bucket")  # only in a leaderboard; see stats/sketch.py
 

@@ -8,6 +8,7 @@ import numpy as np
 from diagnose.datatypes.table import (
     BUCKET,
     GAUC_WEIGHT,
+    GRADE,
     LABEL,
     SAMPLED,
     SCORE,
@@ -52,7 +53,9 @@ class Shard:
         table, chosen = self.tables[view.table], self._chosen(view, segment)
         scores = table[view.score][chosen]
         labels = table[LABEL][chosen].view(bool) if view.labelled else np.zeros(len(scores), dtype=bool)
-        weights, gauc_weights = (table[c][chosen] if c in table else None for c in (WEIGHT, GAUC_WEIGHT))
+        weights, gauc_weights, gains = (
+            table[c][chosen] if c in table else None for c in (WEIGHT, GAUC_WEIGHT, GRADE)
+        )
         if view.negative_weight:
             factors = np.where(labels, 1.0, table[view.negative_weight][chosen])
             weights = factors if weights is None else factors * weights
@@ -68,6 +71,7 @@ class Shard:
             gauc_weights,
             self.grids.get((view, segment)),
             for_intervals,
+            gains,
             buckets=table[BUCKET][chosen] if BUCKET in table and not segment else None,
         )
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from diagnose.datatypes.log import ConfigValue
+from diagnose.facts.auction import Bids, Positions
 from diagnose.facts.base import Missing
 from diagnose.facts.comparison import Comparison
 from diagnose.facts.defects import (
@@ -25,7 +26,7 @@ from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
 from diagnose.facts.samples import Samples
 from diagnose.facts.scores import Calibration, Correction, Noise, Pairs, Ranking, Scores, Ties
-from diagnose.facts.segments import Slicing
+from diagnose.facts.segments import SegmentRatios, Slicing
 from diagnose.facts.training import ConfigFacts, LoggedAuc, LoggedMetric, Sampling, Training
 
 
@@ -62,6 +63,10 @@ class Facts:
     shift: Shift | Missing
     decision: Decision | Missing
     slices: Slicing | Missing
+    segment_calibration: SegmentRatios | Missing
+    positions: Positions | Missing
+    bids: Bids | Missing
+    indeterminate_rows: int  # whose label is neither `--positive` nor `--negative`
     timeline: Timeline | Missing
     # For a team's own rules; no output lists them.
     config_values: Mapping[str, ConfigValue]

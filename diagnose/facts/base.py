@@ -44,6 +44,8 @@ class Reason(StrEnum):
     NO_HEAD = auto()  # no group or item is larger than the 90th percentile
     ONE_PERIOD = auto()
     UNPAIRED = auto()
+    NO_POSITIONS = auto()
+    NO_BIDS = auto()
     HAS_INTERVAL = auto()  # so no stand-in for it is needed
     NO_FILE_ORDER = auto()
     SHOWN_NEGATIVES = auto()
@@ -59,6 +61,8 @@ NOT_APPLICABLE = {
     Reason.NO_HEAD,
     Reason.ONE_PERIOD,
     Reason.UNPAIRED,
+    Reason.NO_POSITIONS,
+    Reason.NO_BIDS,
     Reason.HAS_INTERVAL,
     Reason.NO_FILE_ORDER,
     Reason.SHOWN_NEGATIVES,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
+from diagnose.facts.segments import Segment
 
 ComparisonOutcome = Literal["better", "worse", "same", "unclear"]
 
@@ -34,6 +35,22 @@ class SliceChange:
 
 
 @dataclass(frozen=True)
+class SegmentChange(Segment):
+    metric: Literal["AUC", "GAUC"]
+    baseline: float
+    current: float
+    change: Estimate  # the interval allows for the search
+
+
+@dataclass(frozen=True)
+class SegmentChanges:
+    all: tuple[
+        SegmentChange, ...
+    ]  # those that were measured in full, from the clearest loss to the clearest gain
+    tried: int
+
+
+@dataclass(frozen=True)
 class Comparison:
     pairing: Literal["id", "order", "unpaired"]
     rows: int  # of this run that were compared
@@ -52,7 +69,9 @@ class Comparison:
     head_gauc: Change | Missing
     tail_gauc: Change | Missing
     slices: tuple[SliceChange, ...]  # the largest loss first
+    segments: SegmentChanges | Missing
     rows_needed: int | Missing  # for an interval of AUC's change as narrow as the change seen
     rows_to_settle: int | Missing  # to show that change or, if it is sooner done, that it is under 0.001
     headline: Literal["auc", "gauc"]  # GAUC where its change has an interval
     outcome: ComparisonOutcome  # by the headline figure
+    seeds: int = 1  # with more, the intervals cover seeds as well as rows

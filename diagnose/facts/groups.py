@@ -48,6 +48,8 @@ class TopK:
     precision: float
     recall: float
     mrr: float
+    graded: bool = False  # NDCG takes each grade as its gain, over the groups that hold any
+    drawn_negatives: int = 0  # above 0, each group is one positive and this many, which inflates the figures
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from diagnose.measure import data, scores, segments
 from diagnose.measure.activation import measure_activation
 from diagnose.measure.alignment import measure_alignment
 from diagnose.measure.baseline import has_the_baselines_scores
+from diagnose.measure.bids import measure_bids
 from diagnose.measure.calibration import measure_calibration
 from diagnose.measure.comparison import comparison_notes, measure_comparison
 from diagnose.measure.config import measure_config
@@ -27,12 +28,15 @@ from diagnose.measure.decision import measure_decision
 from diagnose.measure.false_negatives import measure_false_negatives
 from diagnose.measure.group_overlap import measure_group_overlaps
 from diagnose.measure.groups import measure_groups
+from diagnose.measure.labels import count_indeterminate, label_notes
 from diagnose.measure.logged import measure_logged_auc
 from diagnose.measure.lost import measure_lost_rows
+from diagnose.measure.positions import measure_positions
 from diagnose.measure.prepare import prepare
 from diagnose.measure.repeats import measure_repeats
 from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
+from diagnose.measure.segment_calibration import measure_segment_calibration
 from diagnose.measure.serving import measure_serving
 from diagnose.measure.shift import measure_shift
 from diagnose.measure.sketches import measure_sketches
@@ -50,6 +54,9 @@ TOPICS_WITH_LABELS: Topics = {
     "ranking ties noise pairs": scores.measure_order,
     "item_heads": segments.measure_item_heads,
     "slices": segments.measure_slices,
+    "segment_calibration": measure_segment_calibration,
+    "positions": measure_positions,
+    "bids": measure_bids,
     "cold_starts": data.measure_cold_starts,
     "class_ratio": data.measure_class_ratio,
     "misalignment": measure_alignment,
@@ -60,6 +67,7 @@ TOPICS_WITH_LABELS: Topics = {
 TOPICS: Topics = {
     "timeline": measure_timeline,
     "data": data.measure_data,
+    "indeterminate_rows": count_indeterminate,
     "scores": scores.measure_scores,
     "activation": measure_activation,
     "repeats": measure_repeats,
@@ -104,7 +112,7 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
     return Measured(
         facts,
         log,
-        (*notes, *comparison_notes(facts.comparison)),
+        (*notes, *label_notes(facts), *comparison_notes(facts.comparison)),
         has_the_baselines_scores(context),
         measure_sketches(context, facts),
     )

@@ -12,7 +12,7 @@ from diagnose.measure.context import TOO_FEW, Context
 from diagnose.measure.scale import ORDER_ONLY_LOSSES
 from diagnose.stats import calibration, uncertainty
 from diagnose.stats.arrays import Floats
-from diagnose.stats.calibration import Binning, BinSums, Link, bin_sums
+from diagnose.stats.calibration import Binning, BinSums, Link, Recalibration, bin_sums
 from diagnose.stats.ece_noise import ece_estimate, noise_floor
 from diagnose.stats.rows import Rows
 from diagnose.stats.shapes import DECILES
@@ -36,6 +36,14 @@ def _binned(context: Context, link: Link) -> tuple[BinSums, BinSums, BinSums]:
     fine_edges, deciles = (np.unique(context.order.quantiles(levels)) for levels in (PERCENTILES, DECILES))
     by_width, fine = context.engine.sum(partial(_bins, link=link, fine_edges=fine_edges), context.view)
     return by_width, fine.joined(np.append(0, fine_edges.searchsorted(deciles) + 1)), fine
+
+
+def recalibration(context: Context, link: Link) -> Recalibration:
+    """Fit one curve to all rows."""
+    edges = np.unique(context.order.quantiles(PERCENTILES))
+    bins = context.engine.sum(partial(bin_sums, link=link, binning=Binning(edges)), context.view)
+    predicted, observed, shares = bins.reliability()
+    return Recalibration.fit(predicted, observed * shares, (1 - observed) * shares)
 
 
 def _reliability(bins: BinSums, effective_rows: float) -> tuple[ReliabilityBin, ...]:

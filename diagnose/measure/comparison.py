@@ -10,18 +10,22 @@ from diagnose.datatypes.note import Note
 from diagnose.datatypes.table import (
     BASELINE,
     GAUC_WEIGHT,
+    GRADE,
+    VALIDATION,
     Field,
 )
-from diagnose.engine.views import Values, View
+from diagnose.engine.views import View
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.comparison import Change, Comparison, ComparisonOutcome, GainSplit, SliceChange
+from diagnose.facts.comparison import Change, Comparison, ComparisonOutcome, GainSplit
 from diagnose.measure.baseline import require_sound_order
 from diagnose.measure.calibration import no_probabilities
+from diagnose.measure.change import ROUNDING, change
 from diagnose.measure.context import HAS_INTERVAL, NO_MIXED_GROUPS, TOO_FEW, Context
 from diagnose.measure.joins import BASELINE_SCORE, Join
-from diagnose.measure.segments import FEWEST_OF_A_CLASS, value_name
+from diagnose.measure.segment_changes import measure_segment_changes
+from diagnose.measure.segments import FEWEST_OF_A_CLASS
 from diagnose.stats import calibration, uncertainty
-from diagnose.stats.auc import auc_influence, ks_influence, paired_auc_sums
+from diagnose.stats.auc import auc_influence, ks_influence
 from diagnose.stats.calibration import Binning, bin_sums
 from diagnose.stats.ece_noise import MissNoise, allow_for_lift
 from diagnose.stats.gauc import (
@@ -34,6 +38,7 @@ from diagnose.stats.gauc import (
     paired_group_sums,
     top_sums,
 )
+from diagnose.stats.grades import graded_ndcg, paired_graded_ndcg
 from diagnose.stats.influence import Influence
 from diagnose.stats.rows import Rows
 from diagnose.stats.shapes import rela_impr
@@ -42,8 +47,6 @@ from diagnose.stats.uncertainty import Variance
 SMALLEST_CHANGE = 0.001
 # These are shares of a model's rows that the other has too.
 FEWEST_SHARED, NEARLY_ALL = 0.25, 0.95
-# One model saved in two ways differs by this much at most, which must not read as a clear change.
-ROUNDING = 1e-7
 InfluenceOf = Callable[[Rows], Influence]
 UNPAIRED = Missing(Reason.UNPAIRED)
 
@@ -56,12 +59,6 @@ def paired_views(context: Context, join: Join, column: Field) -> tuple[View, Vie
         else replace(context.view, scored_by=column)
     )
     return current, replace(current, score=column)
-
-
-def change(baseline: float, current: float, variance: Variance) -> Change:
-    if abs(current - baseline) < ROUNDING and variance.value < ROUNDING**2:
-        current, variance = baseline, variance.scaled(0)
-    return Change(baseline, current, uncertainty.symmetric(current - baseline, variance))
 
 
 def _paired_variance(current: Rows, baseline: Rows, new: InfluenceOf, old: InfluenceOf) -> Variance:
@@ -135,16 +132,23 @@ def measure_comparison(context: Context) -> Comparison | Missing:
         split=ungrouped if join else UNPAIRED,
         head_gauc=ungrouped if join else UNPAIRED,
         tail_gauc=ungrouped if join else UNPAIRED,
-        slices=_slice_changes(pair) if join else (),
+        slices=(),
+        segments=UNPAIRED,
         auc_on_all_rows=_on_all_rows(context, join),
         rows_needed=_rows_for(seen, auc.change, rows),
         rows_to_settle=_rows_for(max(seen, SMALLEST_CHANGE - seen), auc.change, rows),
         headline="auc",
         outcome=_outcome(auc.change),
     )
-    if pair.baseline.group is None:
-        return comparison
-    comparison = _with_paired_groups(comparison, pair, new.pairs) if join else _with_groups(comparison, pair)
+    if pair.baseline.group is not None:
+        comparison = (
+            _with_paired_groups(comparison, pair, new.pairs) if join else _with_groups(comparison, pair)
+        )
+        if GRADE in context.fields(VALIDATION):
+            comparison = replace(comparison, ndcg=_graded_change(pair))
+    if join:
+        slices, segments = measure_segment_changes(context, (pair.current, pair.baseline), comparison)
+        comparison = replace(comparison, slices=slices, segments=segments)
     # GAUC leads where it has an interval, since users see the order within their own lists.
     if comparison.gauc and comparison.gauc.change.low is not None:
         return replace(comparison, headline="gauc", outcome=_outcome(comparison.gauc.change))
@@ -273,9 +277,7 @@ def _with_groups(comparison: Comparison, pair: ModelPair) -> Comparison:
         return comparison
     sums_of = partial(_gauc_and_ndcg, weighting=context.weighting, k=context.k)
     gauc, ndcg = (
-        change(old.value, new.value, uncertainty.independent([new.variance(), old.variance()]))
-        if new.groups and old.groups
-        else NO_MIXED_GROUPS
+        _unpaired_change(new, old)
         for new, old in zip(
             *(context.engine.sum(sums_of, v) for v in (pair.current, pair.baseline)), strict=True
         )
@@ -283,22 +285,16 @@ def _with_groups(comparison: Comparison, pair: ModelPair) -> Comparison:
     return replace(comparison, gauc=gauc, ndcg=ndcg)
 
 
-def _slice_changes(pair: ModelPair) -> tuple[SliceChange, ...]:
-    context = pair.context
+def _unpaired_change(new: GroupMean, old: GroupMean) -> Change | Missing:
+    if not (new.groups and old.groups):
+        return NO_MIXED_GROUPS
+    return change(old.value, new.value, uncertainty.independent([new.variance(), old.variance()]))
 
-    def of_column(splitter: Values) -> list[SliceChange]:
-        codes = range(len(splitter.values))
-        segments = context.engine.sum_by(paired_auc_sums, splitter, pair.current, pair.baseline, codes=codes)
-        return [
-            SliceChange(
-                splitter.column.name,
-                value_name(value),
-                sums.rows / context.row_counts.labelled,
-                change(sums.baseline, sums.current, sums.change),
-            )
-            for value, sums in zip(splitter.values, segments, strict=True)
-            if sums.current is not None and sums.baseline is not None
-        ]
 
-    changes = [part for column in context.engine.parallel_map(of_column, context.slices) for part in column]
-    return tuple(sorted(changes, key=lambda part: part.auc.change.value))
+def _graded_change(pair: ModelPair) -> Change | Missing:
+    context, views = pair.context, (pair.current, pair.baseline)
+    if pair.paired:
+        return _paired_change(context.engine.sum(partial(paired_graded_ndcg, k=context.k), *views))
+    if GRADE not in context.fields(BASELINE):
+        return UNPAIRED
+    return _unpaired_change(*(context.engine.sum(partial(graded_ndcg, k=context.k), view) for view in views))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
+from diagnose.datatypes.table import GRADE, VALIDATION, Field
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import ActivityBand, GroupHead, Grouping, PairSplit, TopK
 from diagnose.measure.calibration import no_probabilities
@@ -15,15 +16,19 @@ from diagnose.stats.gauc import (
     BY_COLUMN,
     GroupMean,
     GroupSums,
-    TopSums,
     group_sums,
     head_cutoff,
     size_quantiles,
     split_pairs,
 )
+from diagnose.stats.grades import graded_ndcg
 from diagnose.stats.histogram import ScoreHistogram, auc_of_cells
 from diagnose.stats.shapes import DECILES
 from diagnose.stats.sums import SumsByKey
+
+# A shorter list with one positive is as likely to be a slate that users really saw.
+FEWEST_DRAWN = 9
+NEARLY_ALL = 0.95
 
 
 def measure_groups(context: Context) -> tuple[Grouping | Missing, tuple[Grouping, ...]]:
@@ -39,14 +44,14 @@ def measure_groups(context: Context) -> tuple[Grouping | Missing, tuple[Grouping
         lambda column: context.engine.sum(sums_of, replace(context.view, group=column)), columns
     )
     found = [
-        _grouping(context, column.name, column_sums)
+        _grouping(context, column, column_sums)
         for column, column_sums in zip(columns, sums, strict=True)
         if len(column_sums.sizes.keys)
     ]
     return next(iter(found), Missing(Reason.NO_GROUPS)), tuple(found[1:])
 
 
-def _grouping(context: Context, name: str, sums: GroupSums) -> Grouping:
+def _grouping(context: Context, column: Field, sums: GroupSums) -> Grouping:
     estimates = {
         weighting: or_missing(mean.estimate(), Reason.NO_MIXED_GROUPS)
         for weighting, mean in sums.gauc.items()
@@ -57,7 +62,7 @@ def _grouping(context: Context, name: str, sums: GroupSums) -> Grouping:
         fit = sums.one_class.fit if sums.one_class.rows else TOO_FEW
     by_mean = sums.by_mean_score.sums
     return Grouping(
-        column=name,
+        column=column.name,
         count=_count(sums.sizes),
         mixed=sums.gauc["uniform"].groups,
         weighting=(context.options.column("gauc_weight") or "")
@@ -74,7 +79,7 @@ def _grouping(context: Context, name: str, sums: GroupSums) -> Grouping:
         activity=_activity(sums.sizes, headline),
         auc_spread=tuple(share(sums.auc_spread, sums.auc_spread.sum()).tolist()),
         head=_head(sums.sizes, headline),
-        top=_top(sums.top, context.k),
+        top=_top(context, column, sums),
     )
 
 
@@ -130,6 +135,24 @@ def _head(sizes: SumsByKey, gauc: GroupMean) -> GroupHead | Missing:
     )
 
 
-def _top(sums: TopSums, k: int) -> TopK | Missing:
-    ndcg = sums.ndcg.estimate()
-    return NO_MIXED_GROUPS if ndcg is None else TopK(k, ndcg, sums.precision(k), sums.recall, sums.mrr)
+def _top(context: Context, column: Field, sums: GroupSums) -> TopK | Missing:
+    top, k, is_graded = sums.top, context.k, GRADE in context.fields(VALIDATION)
+    if not top.ndcg.groups:
+        return NO_MIXED_GROUPS
+    view = replace(context.view, group=column)
+    ndcg = (context.engine.sum(partial(graded_ndcg, k=k), view) if is_graded else top.ndcg).estimate()
+    if ndcg is None:
+        return NO_MIXED_GROUPS
+    return TopK(k, ndcg, top.precision(k), top.recall, top.mrr, is_graded, _drawn_negatives(context, sums))
+
+
+def _drawn_negatives(context: Context, sums: GroupSums) -> int:
+    """Count the negatives beside each group's one positive, if that is fixed and not the whole catalogue."""
+    commonest = int(sums.sizes.sums[0].argmax())
+    size, groups = int(sums.sizes.keys[commonest]), sums.sizes.sums[0][commonest]
+    mixed = sums.gauc["uniform"].between(size - 1, size).groups
+    is_fixed = min(groups, mixed) >= NEARLY_ALL * _count(sums.sizes) and size > FEWEST_DRAWN
+    has_one_positive = NEARLY_ALL * context.row_counts.positives <= mixed
+    items = [_count(sizes) for sizes in context.joins.item_sizes.values()]
+    is_catalogue = bool(items) and max(items) <= size
+    return size - 1 if is_fixed and has_one_positive and not is_catalogue else 0

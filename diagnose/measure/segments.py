@@ -8,7 +8,7 @@ from diagnose.datatypes.table import (
 )
 from diagnose.engine.base import rows_field
 from diagnose.engine.views import Above, Splitter
-from diagnose.facts.base import Missing, Reason
+from diagnose.facts.base import Condition, Missing, Reason
 from diagnose.facts.groups import ItemHead
 from diagnose.facts.segments import Slice, Slicing
 from diagnose.measure.context import TOO_FEW, Context, or_missing
@@ -92,6 +92,7 @@ def measure_slices(context: Context) -> Slicing | Missing:
             positives=segment.positives,
             auc=or_missing(segment.estimate()),
             gap=gap,
+            where=Condition(splitter.column.name, value or ""),
         )
         for splitter, (segments, covariances) in zip(splitters, columns, strict=True)
         for value, segment, gap in zip(

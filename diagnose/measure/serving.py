@@ -14,7 +14,8 @@ from diagnose.engine.views import View
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.comparison import Change
 from diagnose.facts.launch import Serving, ServingBand
-from diagnose.measure.comparison import change, paired_views
+from diagnose.measure.change import change
+from diagnose.measure.comparison import paired_views
 from diagnose.measure.context import LARGEST_SCORE, TOO_FEW, Context
 from diagnose.measure.joins import SERVED_SCORE
 from diagnose.measure.scale import in_unit_range

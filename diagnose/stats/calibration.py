@@ -189,8 +189,7 @@ def recalibrated_ece(bins: BinSums) -> float:
     The halves are drawn from the bins' counts, so the result does not depend on row order or on ids.
     """
     filled = bins.weights > 0
-    rates = np.clip(bins.predicted[filled] / bins.weights[filled], 1e-7, 1 - 1e-7)
-    features = np.stack([np.ones(len(rates)), np.log(rates / (1 - rates))], axis=1)
+    rates = bins.predicted[filled] / bins.weights[filled]
     classes = np.stack([bins.positives[filled], bins.negatives[filled]])
     counts = np.maximum(np.rint(classes * bins.rows[filled] / bins.weights[filled]), 1)
     # A normal draw moves smoothly with the counts, as a binomial one would not.
@@ -198,21 +197,37 @@ def recalibrated_ece(bins: BinSums) -> float:
     first = classes * np.clip(0.5 + draws / (2 * np.sqrt(counts)), 0, 1)
     misses = np.zeros(BINS)
     for fitted, judged in ((first, classes - first), (classes - first, first)):
-        predicted = _platt(features, *fitted)
+        predicted = Recalibration.fit(rates, *fitted)(rates)
         slots = Binning.equal_width().edges.searchsorted(predicted)
         misses += np.bincount(slots, predicted * judged.sum(axis=0) - judged[0], BINS)
     return float(np.abs(misses).sum() / classes.sum())
 
 
-def _platt(features: Floats, positives: Floats, negatives: Floats) -> Floats:
-    """Logistic regression by Newton's method, from the base rate."""
-    weights = positives + negatives
-    coefficients = np.array([math.log((positives.sum() + TINY) / (negatives.sum() + TINY)), 0.0])
-    for _ in range(50):
-        predicted = np.asarray(sigmoid(features @ coefficients), np.float64)
-        curvature = features.T @ (features * (weights * predicted * (1 - predicted))[:, None])
-        step = np.linalg.lstsq(curvature, features.T @ (positives - weights * predicted), rcond=None)[0]
-        coefficients += step / max(1.0, float(np.abs(step).max()))
-        if np.abs(step).max() < 1e-9:
-            break
-    return predicted
+def _logits(probabilities: Floats) -> Floats:
+    inside = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(inside / (1 - inside)))
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Platt scaling: a straight line on the logit scale."""
+
+    intercept: float
+    slope: float
+
+    @classmethod
+    def fit(cls, rates: Floats, positives: Floats, negatives: Floats) -> "Recalibration":
+        """Fit bins with these predicted rates by Newton's method, from the base rate."""
+        features, weights = np.stack([np.ones(len(rates)), _logits(rates)], axis=1), positives + negatives
+        coefficients = np.array([math.log((positives.sum() + TINY) / (negatives.sum() + TINY)), 0.0])
+        for _ in range(50):
+            predicted = np.asarray(sigmoid(features @ coefficients), np.float64)
+            curvature = features.T @ (features * (weights * predicted * (1 - predicted))[:, None])
+            step = np.linalg.lstsq(curvature, features.T @ (positives - weights * predicted), rcond=None)[0]
+            coefficients += step / max(1.0, float(np.abs(step).max()))
+            if np.abs(step).max() < 1e-9:
+                break
+        return cls(*coefficients.tolist())
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        return np.asarray(sigmoid(self.intercept + self.slope * _logits(probabilities)), np.float64)

@@ -45,6 +45,7 @@ class Rows:
     gauc_weights: Floats | None = None
     grid: ScoreHistogram | None = None
     for_intervals: bool = False  # their sort must carry each row's cluster, so `order` shares that one
+    gains: Floats | None = None  # each row's grade
     buckets: Ints | None = None
 
     def __len__(self) -> int:

@@ -117,11 +117,11 @@ def proportion(value: float, variance: Variance, trials: int) -> Estimate:
     return Estimate(value, min(low, value), max(high, value), variance.se)
 
 
-def ratio(value: float, variance: Variance) -> Estimate:
+def ratio(value: float, variance: Variance, alpha: float = ALPHA) -> Estimate:
     """An interval for a positive figure, built on the log scale."""
     if variance.se is None or value <= 0:
-        return symmetric(value, variance)
-    factor = math.exp(min(variance.half_width() / value, 50))
+        return symmetric(value, variance, alpha)
+    factor = math.exp(min(variance.half_width(alpha) / value, 50))
     return Estimate(value, value / factor, value * factor, variance.se)
 
 

@@ -61,7 +61,7 @@ def test_flag_overrides_the_policys_fail_on(tmp_path):
         ("launch.regression", {"comparison.auc.change": [-0.003, -0.009, 0.003]}, ("launch.regression",)),
         ("launch.calibration", RAW_SCORES, ("launch.calibration",)),
         ("launch.*", RAW_SCORES, ()),
-        ("launch.*", NO_BASELINE, ("launch.regression",)),
+        ("launch.*", NO_BASELINE, ("launch.regression", "launch.segment-regression")),
         ("head", NO_GROUPS, ()),
         ("head", NO_GROUPS | {"item_heads": Missing(Reason.NO_ITEMS)}, ("head.users", "head.items")),
     ],

@@ -75,7 +75,7 @@ def chosen(columns, **flags):
 def test_the_names_that_people_use(names):
     label, score, group, item = names.split("|")
     found = chosen({**DECOYS, item: ITEMS, group: USERS, score: SCORES, label: LABELS})
-    assert found == {"label": label, "score": score, "group": group, "item": item}
+    assert found == {"label": label, "score": score, "group": group, "item": item, "position": "position"}
 
 
 @pytest.mark.parametrize(

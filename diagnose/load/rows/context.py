@@ -12,6 +12,7 @@ from diagnose.datatypes.options import DateOrder
 from diagnose.load.names import Words, families, family, has, without, words
 from diagnose.load.quoting import quoted
 from diagnose.load.rows import cells
+from diagnose.load.rows.auction import find_bid, find_position
 from diagnose.load.rows.columns import Column, role_words
 from diagnose.load.rows.outcome import ambiguous, best, score_rank
 from diagnose.load.rows.times import date_orders, times
@@ -226,4 +227,6 @@ FINDERS: Mapping[str, Callable[[str, Sequence[Column]], Column | None]] = {
     "id": find_row_id,
     "weight": find_weight,
     "time": find_time,
+    "position": find_position,
+    "bid": find_bid,
 }

@@ -15,10 +15,10 @@ from diagnose.datatypes.note import Note
 from diagnose.datatypes.options import DateOrder
 from diagnose.datatypes.roles import ROLES, Holds
 from diagnose.datatypes.sample import SampleKind
-from diagnose.datatypes.table import LABEL, SCORE, UNLABELLED, Field, Table
+from diagnose.datatypes.table import GRADE, LABEL, SCORE, UNLABELLED, Field, Table
 from diagnose.load import limits
 from diagnose.load.quoting import quoted, requoted
-from diagnose.load.rows import cells
+from diagnose.load.rows import cells, grades
 from diagnose.load.rows.columns import Place
 from diagnose.load.rows.times import clock_times, times
 from diagnose.support import arrow
@@ -39,6 +39,7 @@ class Layout:
     fields: Mapping[Field, str] = field(default_factory=dict)  # each with this table's name for its column
     places: Mapping[str, Place] = field(default_factory=dict)  # of those that are entries of a list
     positive: str | None = None  # as the user gave it
+    negative: str | None = None
     score_against: str | None = None  # the other class's logit, to subtract
     score_place: Literal[0, 1] = 1  # the positive class's place, where a row holds a pair of scores
     scores_are_logits: bool = False
@@ -124,6 +125,13 @@ def _kept_rows(table: pa.Table, selections: tuple[Selection, ...]) -> NDArray[np
     return np.flatnonzero(np.all(marks, axis=0)) if marks else None
 
 
+def _labels(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.int8]:
+    positive, is_graded = layout.positive if key == LABEL else None, GRADE in layout.fields
+    if positive is None or not (is_graded or layout.negative is not None):
+        return cells.labels(column, positive)
+    return grades.labels(column, positive, layout.negative, is_graded)
+
+
 def _scores(column: pa.ChunkedArray, layout: Layout, key: Field) -> NDArray[np.floating[Any]]:
     matrix = cells.vectors(column)
     if matrix is None:
@@ -182,7 +190,11 @@ def _feature(column: pa.ChunkedArray, layout: Layout, key: Field) -> pa.ChunkedA
 
 
 _CONVERTERS: Mapping[Holds, Callable[[pa.ChunkedArray, Layout, Field], Any]] = {
-    "labels": lambda column, layout, key: cells.labels(column, layout.positive if key == LABEL else None),
+    "labels": _labels,
+    "gains": lambda column, layout, key: grades.gains(column),
+    "marks": lambda column, layout, _: grades.indeterminate(
+        column, layout.positive or "", layout.negative or "", GRADE in layout.fields
+    ),
     "scores": _scores,
     "weights": _weights,
     "times": lambda column, layout, _: times(column, layout.date_order).view(np.int64),

@@ -11,16 +11,29 @@ from diagnose.datatypes.note import Note
 from diagnose.datatypes.options import Options, flag_of
 from diagnose.datatypes.roles import NO_COLUMN, ROLES
 from diagnose.datatypes.sample import HELD_OUT, SampleKind
-from diagnose.datatypes.table import CLOCK, LABEL, ROW_ID, SCORE, TIME, WEIGHT, Field
+from diagnose.datatypes.table import (
+    BID,
+    CLOCK,
+    GRADE,
+    INDETERMINATE,
+    LABEL,
+    ROW_ID,
+    SCORE,
+    TIME,
+    WEIGHT,
+    Field,
+)
 from diagnose.load.names import Words, family, has, without, words
 from diagnose.load.quoting import listed
-from diagnose.load.rows import cells, context, outcome, stacked
+from diagnose.load.rows import cells, context, grades, outcome, stacked
 from diagnose.load.rows.columns import Column, look_up
 from diagnose.load.rows.evidence import OutcomeSearch
 from diagnose.load.rows.layout import Layout, Selection
 from diagnose.load.rows.times import has_zone
 
 Purpose = Literal["validation", "baseline", "sample", "sampled", "training", "served"]
+# Another table does not take these from a column of the same name.
+_NOT_BY_NAME = ("clock", "feature", "identifier", "grade", "indeterminate")
 
 
 def require_column(table: str, option: str, name: str, columns: Sequence[Column]) -> Column:
@@ -68,6 +81,7 @@ class Chooser:
         self._find_context()
         against, rivals = self._find_outcome()
         label, score, time = map(self.chosen.get, (LABEL, SCORE, TIME))
+        negative = self._take_grades(label) if label else None
         step = None
         if self.purpose != "training":
             step = stacked.last_step(self.table, self.free, label, context.named_as_row_id(self.columns))
@@ -83,6 +97,7 @@ class Chooser:
             fields={key: column.name for key, column in self.chosen.items()},
             places={column.name: column.place for column in self.chosen.values() if column.place},
             positive=self._positive(label),
+            negative=negative,
             score_against=against.name if against else None,
             score_place=self._score_place(label, score),
             scores_are_logits=score is not None and holds_logits(score),
@@ -111,7 +126,7 @@ class Chooser:
         named = [require_column(self.table, role, name, self.columns) for name in names]
         if self.like is None or not ROLES[role].several:
             self.chosen |= {Field.of(role, c.name if ROLES[role].several else ""): c for c in named}
-        if self.like is None or self.options.turns_off(role) or role in ("clock", "feature", "identifier"):
+        if self.like is None or self.options.turns_off(role) or role in _NOT_BY_NAME:
             return
         if role == "score" and self.purpose == "baseline":  # there, the same name may hold a hard class
             return
@@ -210,6 +225,19 @@ class Chooser:
         is_foreign = label.is_boolean and not cells.is_boolean(inherited)  # words there, 0 and 1 here
         return None if is_foreign else inherited
 
+    def _take_grades(self, label: Column) -> str | None:
+        """Keep what a label holds beyond its two classes, and give the negative class if it was stated."""
+        positive, negative = self._positive(label), self.options.negative
+        if negative is not None and positive is None:
+            raise InputError(f"{self.table}: --negative needs --positive too. Say which label is positive.")
+        if self.like and self.options.positive is None and positive is not None:
+            negative = self.like.negative
+        if grades.is_upward_cut(positive) and label.is_mostly_numbers:  # `>30` may be a class's own name
+            self.chosen[GRADE] = label
+        if negative is not None:
+            self.chosen[INDETERMINATE] = label
+        return negative
+
     def _score_place(self, label: Column | None, score: Column | None) -> Literal[0, 1]:
         """Libraries put the classes of a pair of scores in sorted order."""
         positive = cells.spelling(self._positive(label))
@@ -218,6 +246,11 @@ class Chooser:
         return 0 if positive == min(label.all_classes, default=None) and len(label.all_classes) == 2 else 1
 
     def _check_unused(self) -> None:
+        if BID in self.chosen and not self.chosen[BID].is_mostly_numbers:
+            raise InputError(
+                f"{self.table}: --bid names {self.chosen[BID].name!r}, which does not hold numbers. "
+                "Name another column."
+            )
         if WEIGHT in self.chosen and "weight" not in self.options.columns:
             context.refuse_physical_weight(self.table, self.chosen[WEIGHT], self.free)
         if TIME not in self.chosen and "time" not in self.options.columns:

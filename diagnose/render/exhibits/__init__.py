@@ -5,6 +5,7 @@ from collections.abc import Callable
 from diagnose.facts import Facts
 from diagnose.render.blocks import Exhibit
 from diagnose.render.exhibits import (
+    auction,
     baseline,
     calibration,
     comparison,
@@ -23,6 +24,7 @@ from diagnose.wording.catalogue import Wording
 BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "samples": samples.samples,
     "comparison": comparison.comparison,
+    "segment-changes": segments.segment_changes,
     "lost-rows": samples.lost_rows,
     "shift": baseline.shift,
     "decision": baseline.decision,
@@ -39,6 +41,9 @@ BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "pairs": ranking.pairs,
     "noise": ranking.noise,
     "slices": segments.slices,
+    "segment-calibration": segments.segment_calibration,
+    "positions": auction.positions,
+    "bids": auction.bids,
     "timeline": monitoring.timeline,
     "serving": monitoring.serving,
     "cold-start": rows.cold_start,

@@ -23,9 +23,9 @@ def comparison(facts: Facts, say: Wording) -> Exhibit | None:
     if not (compared := facts.comparison):
         return None
     ranking = _ranking_changes(facts, compared, say)
-    rows = [_change_row(label, change, say) for label, change in ranking.items() if change]
+    rows = [change_row(label, change, say) for label, change in ranking.items() if change]
     note = say(f"comparison.{compared.pairing}", rows=compared.rows, share=compared.row_share)
-    chart = Intervals(say("comparison.chart"), _change_axis(say), rows, "change", reference=0, note=note)
+    chart = Intervals(say("comparison.chart"), change_axis(say), rows, "change", reference=0, note=note)
     changes = [(label, change, "auc") for label, change in ranking.items()]
     changes += [
         ("ECE", compared.ece, "number"),
@@ -61,15 +61,16 @@ def _ranking_changes(facts: Facts, compared: Comparison, say: Wording) -> dict[s
         changes[say("comparison.head")] = compared.head_gauc
         changes[say("comparison.tail")] = compared.tail_gauc
         if groups.top:
-            changes[f"NDCG@{groups.top.k}"] = compared.ndcg
+            name = f"NDCG@{groups.top.k}"
+            changes[say("groups.sampled", name=name) if groups.top.drawn_negatives else name] = compared.ndcg
     return changes | {"KS": compared.ks}
 
 
-def _change_axis(say: Wording) -> Axis:
+def change_axis(say: Wording) -> Axis:
     return Axis(say("comparison.axis"), include=(-0.001, 0.001))
 
 
-def _change_row(label: str, change: Change, say: Wording) -> Row:
+def change_row(label: str, change: Change, say: Wording) -> Row:
     aside = say("comparison.from_to", old=change.baseline, new=change.current)
     return Row(label, change.change, "muted" if trend(change.change) == "unclear" else "main", aside)
 
@@ -104,9 +105,9 @@ def _gain_split(compared: Comparison, say: Wording) -> Intervals:
 
 def _by_slice(compared: Comparison, say: Wording) -> list[Block]:
     named = [(say("slices.name", column=one.column, value=one.value), one.auc) for one in compared.slices]
-    rows = [_change_row(label, change, say) for label, change in named[:CHARTED_SLICES]]
+    rows = [change_row(label, change, say) for label, change in named[:CHARTED_SLICES]]
     cells = [_change_cells(*one) for one in named] if len(named) > CHARTED_SLICES else []
     return [
-        Intervals(say("comparison.slices"), _change_axis(say), rows, "change", reference=0),
+        Intervals(say("comparison.slices"), change_axis(say), rows, "change", reference=0),
         table(say, "comparison.slices_table", "slice baseline current change", cells),
     ]

@@ -65,7 +65,10 @@ def _top_of_list(groups: Grouping, say: Wording) -> Figures:
             "Recall": top.recall,
         }
         rows = [(f"{name}@{top.k}", show(value)) for name, value in at_k.items()] + [("MRR", show(top.mrr))]
-    return Figures(say("groups.top"), rows, say("groups.top_note"))
+    notes = [say("groups.top_note"), say("groups.graded") if top and top.graded else ""]
+    if top and top.drawn_negatives:
+        return Figures(say("groups.top_sampled"), rows, say("note.drawn_negatives", n=top.drawn_negatives))
+    return Figures(say("groups.top"), rows, say.sentences(*notes))
 
 
 def activity(facts: Facts, say: Wording) -> Exhibit | None:
