@@ -1,7 +1,5 @@
 """Validation rows that are also training rows."""
 
-import math
-
 import numpy as np
 
 from diagnose.datatypes.table import (
@@ -18,6 +16,7 @@ from diagnose.facts.rows import Overlap
 from diagnose.measure.context import TOO_FEW, Context
 from diagnose.measure.joins import IN_TRAINING
 from diagnose.measure.segments import segment_aucs
+from diagnose.stats.arrays import Ints
 
 NEGLIGIBLE = 0.001  # a smaller overlap is not worth a pass over every training column
 # Up to two rows have a twin for each row that repeats another, and a later day repeats a little more.
@@ -65,15 +64,19 @@ def _chance_share(context: Context, keys: tuple[Field, ...], share: float) -> fl
         return by_twins
     flipped = context.backend.transform(context.tables[VALIDATION], _with_other_label)
     flipped = context.backend.mark(flipped, context.tables[TRAINING], IN_TRAINING, (*keys[1:], LABEL))
-    contrary = context.backend.scan(_count_overlap, flipped)
-    now, before = counts.positives / counts.labelled, training.positives / training.labelled
-    # Each row with a contrary twin stands for this share of rows with any twin, if labels are unrelated.
-    unit = 1 / (now * (1 - before) + before * (1 - now)) / counts.scored
+    # How often one class has a twin of the other label tells how often the other class has one of its own.
+    contrary = context.backend.scan(_count_by_class, flipped)
+    sizes = np.array([counts.negatives, counts.positives])
     predictable = min(max(4 * (1 - context.auc.value), 0.05), 1)
-    by_labels = LABEL_ALLOWANCE * unit * (contrary / predictable + 3)
+    rates = LABEL_ALLOWANCE * (contrary / predictable + 3) / sizes[::-1]
+    by_labels = np.minimum(rates * sizes, context.scan(_count_by_class)).sum() / counts.scored
     # Rows may have no twins in training, where it is one day of a log that lists each pair once a day.
-    has_more_twins = unit * (contrary - 2 * math.sqrt(contrary)) > by_twins
-    return by_labels if has_more_twins else min(by_labels, by_twins)
+    fewest = ((contrary - 2 * np.sqrt(contrary)) / sizes[::-1] * sizes).sum() / counts.scored
+    return float(by_labels if fewest > by_twins else min(by_labels, by_twins))
+
+
+def _count_by_class(table: Table) -> Ints:
+    return np.bincount(table[LABEL][table[IN_TRAINING] & table.usable()], minlength=2)
 
 
 def _with_other_label(table: Table) -> Table:

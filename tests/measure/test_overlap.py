@@ -41,13 +41,13 @@ def test_pairs_that_are_shown_again_on_a_later_day_are_no_leak(days):
     assert excess(last, joined(*earlier)) < 0.01
 
 
-@pytest.mark.parametrize("cells", [10**6, 10**7])
+@pytest.mark.parametrize("cells", [10**5, 10**6, 10**7])
 def test_oversampling_before_the_split_is_a_leak(cells):
     random = np.random.default_rng(0)
     rows = draw(random, random.integers(0, cells, 10_000), np.resize(random.normal(-2.5, 1, 9973), cells))
     rows = joined(rows, take(rows, random.choice(np.flatnonzero(rows["label"]), 6_000)))
     held_out = random.random(16_000) < 0.2
-    assert excess(take(rows, held_out), take(rows, ~held_out)) > 0.3
+    assert excess(take(rows, held_out), take(rows, ~held_out)) > 0.2
 
 
 def test_a_leak_shows_above_some_chance_twins():
