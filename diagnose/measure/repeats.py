@@ -14,6 +14,8 @@ from diagnose.stats.auc import auc_sums
 from diagnose.stats.ids import blanks_of
 
 MINUTE = 60_000_000
+SEARCHED_ROWS = 200_000
+FEW = 0.001  # of the rows; so few repeats are only counted, and on a large table only estimated
 FIRST_ROW, IS_COPY = Field.of("first row"), Field.of("is copy")
 # Copies of one event share its label. Beyond this share of what chance gives, the rows are different events.
 DISAGREEING = 0.25
@@ -31,19 +33,20 @@ def measure_repeats(context: Context) -> Repeats | Missing:
         return Missing(Reason.NO_TIMES)
     backend, keys, table = context.backend, [*groups, *items, TIME], context.tables[VALIDATION]
     columns = (*(key.name for key in keys[:-1]), context.run.column("time") or "time")
-    none = Repeats(columns, 0, 0.0, TOO_FEW)
-    if len(set(context.count_distinct(keys))) == 1:
-        return none
-    whole = backend.filter(table, partial(_has_every_key, ids=keys[:-1]))
-    rows, events = backend.count_distinct(whole, keys)
-    if rows == events:
-        return none
+    # Copies share their time, so a sample of the times holds a fair share of them.
+    sampled = min(SEARCHED_ROWS / table.rows, 1)
+    for kept in sorted({sampled, 1}):
+        whole = backend.filter(table, partial(_has_every_key, ids=keys[:-1], kept=kept))
+        rows, events = backend.count_distinct(whole, keys)
+        if rows - events <= FEW * rows:
+            copies = round((rows - events) / kept)
+            return Repeats(columns, copies, copies / table.rows, TOO_FEW)
     conflicts, rescored = (backend.count_distinct(whole, [*keys, key])[1] - events for key in (LABEL, SCORE))
     counts = context.row_counts
     by_chance = (rows - events) * 2 * counts.positives * counts.negatives / max(counts.labelled, 1) ** 2
     # Two items of one creator, shown together, differ in their scores and often in their labels.
     if conflicts > DISAGREEING * by_chance and rescored > (rows - events) / 2:
-        return none
+        return Repeats(columns, 0, 0.0, TOO_FEW)
     if not context.auc or ROW not in table.fields:
         return Repeats(columns, rows - events, (rows - events) / counts.read, TOO_FEW)
     matched = backend.match(table, backend.transform(whole, _row_as_score), FIRST_ROW, keys)
@@ -56,8 +59,9 @@ def _count_exact_times(table: Table) -> int:
     return int(np.count_nonzero((table[TIME] % MINUTE != 0) & (table[TIME] != NO_TIME)))
 
 
-def _has_every_key(table: Table, ids: list[Field]) -> Bools:
-    keep: Bools = table[TIME] != NO_TIME
+def _has_every_key(table: Table, ids: list[Field], kept: float) -> Bools:
+    draws = (table[TIME].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(40)
+    keep: Bools = (table[TIME] != NO_TIME) & (draws < kept * 2**24)
     for key in ids:
         keep[blanks_of(table[key])] = False
     return keep

@@ -189,7 +189,9 @@ def test_returning_users_who_see_items_again_are_sound():
     assert not raised(facts_of(own | {"time": own["time"].astype("datetime64[D]")}, training=training))
 
 
-def test_repeated_events_are_measured_on_first_copies():
+@pytest.mark.parametrize("searched", [1000, 100_000])
+def test_repeated_events_are_measured_on_first_copies(monkeypatch, searched):
+    monkeypatch.setattr("diagnose.measure.repeats.SEARCHED_ROWS", searched)
     own = only(columns(), "label", "score", "user", "item", "time")
     rows = take(own, np.r_[:ROWS, :1000])
     rows["score"][ROWS:] = 0.05 + 0.9 * rows["label"][ROWS:]
