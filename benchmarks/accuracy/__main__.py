@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks.accuracy import coverage, diagnoses, replays, worth
+from benchmarks.accuracy import coverage, diagnoses, replays, segments, worth
 
 # Rules and statistics are tuned on seeds under 100,000. The published figures start here.
 REPORTED_SEED = 100_000
-PARTS = ("diagnoses", "coverage", "worth", "replays")
+PARTS = ("diagnoses", "coverage", "worth", "replays", "segments")
 
 
 def main() -> None:
@@ -20,6 +20,7 @@ def main() -> None:
         "diagnoses": lambda: diagnoses.summary(diagnoses.run(given.seed, given.repeats)),
         "coverage": lambda: coverage.summary(given.seed, given.trials),
         "worth": lambda: worth.summary(given.seed, given.repeats),
+        "segments": lambda: segments.summary(given.seed, given.repeats),
         "replays": lambda: replays.summary(given.seed, given.repeats),
     }
     for name in given.only or PARTS:

@@ -8,6 +8,7 @@ import numpy as np
 from diagnose.demo.comparison import compare_losses
 from diagnose.demo.experiment import Evaluation, Experiment
 from diagnose.demo.feed import ITEM, MATCH, USER, Audience, Feed, Impressions
+from diagnose.demo.position import logged_position
 from diagnose.demo.recipe import Recipe
 from diagnose.demo.trainer import train
 from diagnose.demo.two_tasks import trade_off
@@ -117,6 +118,7 @@ SCENARIOS: Mapping[str, Callable[[bool], Experiment]] = {
     "temperature": _temperature,
     "hard-negatives": _hard_negatives,
     "down-sampling": _down_sampling,
+    "position": logged_position,
     "two-tasks": trade_off,
     "healthy": _healthy,
     "losses": lambda _: compare_losses(),
