@@ -34,7 +34,12 @@ def _flag(panel: str, help: str, *names: str, metavar: str = " ") -> Any:
 
 
 OUTPUT, MEASURE, GATE, OTHER = "Output", "Measuring", "Launch gate", "Other jobs"
-PANELS = {"columns": "Columns (found by name and value unless given)", "measure": MEASURE, "baseline": GATE}
+PANELS = {
+    "columns": "Columns (found by name and value unless given)",
+    "measure": MEASURE,
+    "baseline": GATE,
+    "report": OUTPUT,
+}
 
 
 def run(

@@ -10,6 +10,7 @@ from diagnose.support.validation import Kind, Section
 Language = Literal["en", "zh"]
 EngineName = Literal["local", "spark"]
 FailOn = Literal["fail", "warn", "never"]
+Domain = Literal["risk", "ranking", "ads", ""]  # empty where the run does not show it
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -41,7 +42,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Options:
-    """Each field but `columns` and `tasks` is named as its flag. None means "work it out"."""
+    """Each field but `columns`, `tasks` and `about` is named as its flag. None means "work it out"."""
 
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by role
     tasks: tuple[Task, ...] = ()
@@ -76,6 +77,10 @@ class Options:
     baseline_threshold: float | None = _setting(
         "baseline", "number", "The baseline's cut-off, where it has its own.", "X", 600
     )
+    domain: Domain | None = _setting(
+        "report", ("risk", "ranking", "ads"), "The report's words and sections.", "", "risk"
+    )
+    about: tuple[tuple[str, str], ...] = ()  # free text for the sign-off, by its heading
     set: Mapping[str, str | float] = field(default_factory=dict)  # config facts
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Generic
 
 from diagnose.datatypes.log import Log
 from diagnose.datatypes.note import Note
-from diagnose.datatypes.options import Options
+from diagnose.datatypes.options import Domain, Options
 from diagnose.datatypes.sample import Sample
 from diagnose.datatypes.source import Source
 from diagnose.datatypes.table import Held
@@ -20,6 +20,7 @@ class Run(Generic[Held]):
     name: str  # the folder's or file's own name
     tables: Mapping[str, Held]  # `validation` is the sample that leads; also `sampled`, `training`, `served`
     task: str = ""
+    domain: Domain = ""  # as stated, or as the columns show
     samples: tuple[Sample, ...] = ()
     scores_are_logits: bool = False  # the column's name or shape says so
     score_is_conditional: bool = False  # its name says so, as pCVR does

@@ -23,6 +23,7 @@ from diagnose.facts.defects import (
 )
 from diagnose.facts.groups import Grouping, ItemHead
 from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
+from diagnose.facts.review import Review
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
 from diagnose.facts.samples import Samples
 from diagnose.facts.scores import Calibration, Correction, Noise, Pairs, Ranking, Scores, Ties
@@ -68,6 +69,7 @@ class Facts:
     bids: Bids | Missing
     indeterminate_rows: int  # whose label is neither `--positive` nor `--negative`
     timeline: Timeline | Missing
+    review: Review
     # For a team's own rules; no output lists them.
     config_values: Mapping[str, ConfigValue]
     logged: Mapping[str, LoggedMetric]

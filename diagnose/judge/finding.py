@@ -18,10 +18,12 @@ _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。？！]
 
 
 def apply_rule(rule: Rule, facts: Facts, lang: Language) -> Finding:
-    scope, say = _scope(rule, facts), wording(lang)
+    scope, say = _scope(rule, facts), wording(lang, facts.review.domain)
 
     def text(key: str) -> str:
-        return clip(rule.say(key, lang, scope), LONGEST_TEXT)  # a team's own rule can quote anything
+        return clip(
+            rule.say(key, lang, scope, say.domain), LONGEST_TEXT
+        )  # a team's own rule can quote anything
 
     def finding(status: Status, title: str, message: str, **more: Any) -> Finding:
         plain = Finding(rule.id, rule.topic, status, title, message, message)

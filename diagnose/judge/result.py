@@ -9,6 +9,7 @@ from diagnose.datatypes.source import Source
 from diagnose.facts import Facts
 from diagnose.judge.outcome import Outcome
 from diagnose.stats.sketch import Sketches
+from diagnose.wording.catalogue import Wording, wording
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Result:
     command: str = ""  # reproduces the report; paths are reduced to their own names
     engine: str = "local"
     sketches: Sketches | None = None  # only in a leaderboard
+
+    @property
+    def wording(self) -> Wording:
+        return wording(self.lang, self.facts.review.domain)
 
 
 def leading(results: Sequence[Result]) -> Result:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from diagnose.datatypes.options import Language
+from diagnose.datatypes.options import Domain, Language
 from diagnose.facts import Facts
 from diagnose.facts.base import Condition
 from diagnose.judge.evaluate import Scope, render
@@ -64,13 +65,15 @@ class Rule:
     def topic(self) -> str:
         return self.id.partition(".")[0]
 
-    def say(self, key: str, lang: Language, scope: Scope | None = None) -> str:
+    def say(self, key: str, lang: Language, scope: Scope | None = None, domain: Domain = "") -> str:
         """One of the rule's texts, filled in; empty if it has none. A team's rule may have one language."""
         written = lang if lang in self.texts else next(iter(self.texts))
         if key not in self.texts[written]:
             return ""
         # A line break in the file is a space in English, and nothing in Chinese.
         source = re.sub(r"\s*\n\s*", "" if written == "zh" else " ", self.texts[written][key])
+        if domain and self.path.parent == files("diagnose.rules"):  # a team's own words stay
+            source = wording(lang, domain).glossary.reword(f"{self.id}.{key}", source)
         if "{" not in source:
             return source
         with self.located(f"{written}.{key}"):

@@ -17,6 +17,7 @@ from diagnose.datatypes.source import Artifact, Source
 from diagnose.datatypes.table import LABEL, SCORE, Held
 from diagnose.load.artifacts import Artifacts, skipped
 from diagnose.load.config.facts import stated_facts
+from diagnose.load.domain import find_domain
 from diagnose.load.folder import SETTINGS_NAME
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
@@ -146,6 +147,7 @@ def read_runs(
             name=score if is_column else artifacts.name,
             tables=tables[at],
             task=plan.task.name or plan.layout.fields.get(LABEL, ""),
+            domain="" if is_baseline or is_column else find_domain(plan.layout.roles, plan.options),
             samples=tuple(sample for sample in plan.samples if sample.table in tables[at]),
             scores_are_logits=plan.layout.scores_are_logits,
             score_is_conditional=has(words(score), "score.conditional"),

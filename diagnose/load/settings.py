@@ -134,7 +134,7 @@ def _parse(document: Section) -> Settings:
             raise document.error(key, "is not known here: limits and waivers belong in a --policy file")
         if key in homes:
             raise document.error(key, f"is not known here. Put it under [{homes[key]}]")
-    document.allow(("files", *SECTIONS, "tasks", "facts"))
+    document.allow(("files", *SECTIONS, "tasks", "facts", "about"))
     values: dict[str, Any] = {}
     for name in SECTIONS:
         section = document.section(name)
@@ -149,9 +149,19 @@ def _parse(document: Section) -> Settings:
     files.allow(ARTIFACTS)
     facts = stated_facts(document.section("facts").values, f"{document.path} [facts]")
     return Settings(
-        replace(Options.of(**values), tasks=read_tasks(document.section("tasks")), set=facts),
+        replace(
+            Options.of(**values),
+            tasks=read_tasks(document.section("tasks")),
+            set=facts,
+            about=_about(document.section("about")),
+        ),
         {artifact: files.value(artifact, "texts") for artifact in files},
     )
+
+
+def _about(about: Section) -> tuple[tuple[str, str], ...]:
+    """A version such as 1.10 would lose its last digit as a number, so only text is taken."""
+    return tuple((name, about.text(name)) for name in about)
 
 
 def read_tasks(tasks: Section) -> tuple[Task, ...]:

@@ -47,6 +47,9 @@ def write_settings(path: Path, flags: Options, reader: RowReader[Any] | None = N
         *_files(plans[0], log),
         *_options(plans, options),
         *_facts(options, log),
+        "\n[about]",
+        "# Free text for the report's sign-off, under any names.",
+        *(_line(name, None, "") for name in ("model", "version", "label_definition")),
     ]
     write_texts({target: "\n".join(lines) + "\n"})
     return target

@@ -34,6 +34,7 @@ from diagnose.measure.lost import measure_lost_rows
 from diagnose.measure.positions import measure_positions
 from diagnose.measure.prepare import prepare
 from diagnose.measure.repeats import measure_repeats
+from diagnose.measure.review import measure_review
 from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.segment_calibration import measure_segment_calibration
@@ -76,6 +77,7 @@ TOPICS: Topics = {
     "shift": measure_shift,
     "decision": measure_decision,
     "serving": measure_serving,
+    "review": measure_review,
 }
 
 

@@ -1,6 +1,7 @@
 """The pieces that evidence is built from. Each has a macro of the same name in `reports/blocks.html.j2`."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -8,7 +9,7 @@ from typing import ClassVar, Literal, TypeGuard
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.render.scale import Axis, AxisScale
-from diagnose.wording.catalogue import Value, Wording, show
+from diagnose.wording.catalogue import Value, Wording, columns, show
 
 Point = tuple[float, float]
 # Styles differ in dash and marker as well as in colour.
@@ -18,6 +19,8 @@ Style = Literal["main", "second", "muted", "guide", "shade"]
 Heading = Literal["core", "baseline", "order", "segments", "training", "data"]
 
 MOST_TABLE_ROWS, MOST_TABLE_TEXT = 120, 10_000
+WIDEST_NAME, WIDEST_CELL = 16, 28  # characters
+CHARACTER, CELL_GAP, TABLE_ROOMS = 7.4, 14, (330, 480, 590, 760, 960)  # pixels
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,16 @@ class TableBlock:
     rows: Sequence[Sequence[str]]
     note: str = ""
 
+    @property
+    def room(self) -> int:
+        """Estimate the pixels that the columns need side by side. In less, report.css wraps each row."""
+        pixels = 0.0
+        for at, (head, *cells) in enumerate(zip(self.head, *self.rows, strict=True)):
+            words = re.findall(r"[!-~]+|.{1,2}", head)  # a heading wraps, and so does a long name
+            longest = min(max(map(columns, (*words, *cells)), default=0), WIDEST_CELL if at else WIDEST_NAME)
+            pixels += CELL_GAP + CHARACTER * longest
+        return next((room for room in TABLE_ROOMS if pixels <= room), TABLE_ROOMS[-1])
+
     def __bool__(self) -> bool:
         return bool(self.rows)
 
@@ -191,13 +204,13 @@ class Exhibit:
 def table(
     say: Wording,
     key: str,
-    columns: str,
+    headings: str,
     rows: Sequence[Sequence[str]],
     note: str = "",
     *,
     merit: Sequence[Value] = (),
 ) -> TableBlock:
-    """A table titled by the catalogue's `key`, under the headings named in `columns`.
+    """A table titled by the catalogue's `key`, under the headings named in `headings`.
 
     One that is too long keeps the rows of the lowest `merit`, in their order. With none, it keeps the first.
     """
@@ -207,7 +220,7 @@ def table(
     kept = sorted(at for at, length in zip(worst, lengths, strict=True) if length <= MOST_TABLE_TEXT)
     if left_out := len(rows) - len(kept):
         note = say.sentences(note, say("page.worst_rows" if merits else "page.more_rows", n=left_out))
-    head = [say(f"column.{name}") for name in columns.split()]
+    head = [say(f"column.{name}") for name in headings.split()]
     return TableBlock(say(key), head, [rows[at] for at in kept], note)
 
 

@@ -10,7 +10,6 @@ from diagnose.facts import Facts
 from diagnose.facts.base import Condition, Missing
 from diagnose.judge.result import Result, leading
 from diagnose.version import VERSION
-from diagnose.wording.catalogue import wording
 
 SCHEMA = 1
 # These may hold secrets, and serve a team's own rules only.
@@ -116,9 +115,7 @@ def _run(result: Result) -> dict[str, object]:
         "sources": [_source(source) for source in result.sources],
         "baseline": result.baseline_name,
         "baseline_sources": [_source(source) for source in result.baseline_sources],
-        "notes": [
-            {"text": wording(result.lang).note(note), "problem": note.problem} for note in result.notes
-        ],
+        "notes": [{"text": result.wording.note(note), "problem": note.problem} for note in result.notes],
         "command": result.command,
         "engine": result.engine,
         "lang": result.lang,

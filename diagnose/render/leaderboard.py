@@ -15,7 +15,7 @@ from diagnose.render.scale import Axis
 from diagnose.render.summary import Summary, summarise
 from diagnose.render.tasks import Overview, TaskLine
 from diagnose.render.templates import template
-from diagnose.wording.catalogue import DASH, Wording, clip, with_interval, wording
+from diagnose.wording.catalogue import DASH, Wording, clip, with_interval
 
 PLACES = 4  # real gains are 0.001 to 0.003
 CHARTED = 30
@@ -206,7 +206,7 @@ def _charts(board: Board, say: Wording) -> list[Intervals]:
 
 def to_html(board: Board) -> str:
     results = board.lines[0].results
-    say = wording(results[0].lang)
+    say = results[0].wording
     whole = _overview(board, say)
     ranking = template("leaderboard.html.j2").render(
         whole=whole,
@@ -223,7 +223,7 @@ def to_html(board: Board) -> str:
 
 def to_markdown(board: Board) -> str:
     results = board.lines[0].results
-    say = wording(results[0].lang)
+    say = results[0].wording
     whole = _overview(board, say)
     ranking = template("leaderboard.md.j2", markdown.as_text).render(
         whole=whole,
@@ -239,7 +239,7 @@ def to_markdown(board: Board) -> str:
 
 def to_terminal(board: Board, *, colour: bool, width: int) -> str:
     """A table takes the whole width of the screen. The best recipe's checklist is left to the page."""
-    say = wording(board.lines[0].results[0].lang)
+    say = board.lines[0].results[0].wording
     whole, screen = _overview(board, say), terminal.Screen.of(colour, width)
     paragraphs: Sequence[Sequence[str]] = [
         *map(
@@ -263,7 +263,7 @@ def _figures(standing: Standing) -> dict[str, object]:
 def to_dict(board: Board) -> dict[str, Any]:
     """The top level is the best recipe's result, so a program that reads one run reads this too."""
     results = board.lines[0].results
-    say = wording(results[0].lang)
+    say = results[0].wording
     runs = [
         {
             "name": line.name,

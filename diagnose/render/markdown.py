@@ -8,7 +8,7 @@ from diagnose.render.summary import summarise
 from diagnose.render.tasks import as_part, overview
 from diagnose.render.templates import template
 from diagnose.version import VERSION
-from diagnose.wording.catalogue import LONGEST_TEXT, clip, one_line, wording
+from diagnose.wording.catalogue import LONGEST_TEXT, clip, one_line
 
 MARKS = {
     "pass": "✅",
@@ -29,7 +29,7 @@ _WORD_JOINER = "\u2060"
 
 def to_markdown(*results: Result) -> str:
     """Write the verdict, figures, checklist and findings as GitHub-flavoured Markdown."""
-    say = wording(results[0].lang)
+    say = results[0].wording
     summaries = [summarise(result, say) for result in results]
     whole = overview(results, summaries, say)
     shared = {"say": say, "marks": MARKS, "version": VERSION}

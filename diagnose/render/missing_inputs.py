@@ -11,25 +11,61 @@ from diagnose.wording.catalogue import Wording, resource
 
 @dataclass(frozen=True)
 class MissingInput:
+    key: str
     name: str
     code: str
-    unlocks: list[Finding]
+    waiting: list[Finding]  # the rules that stopped for lack of it
+    unlocks: list[Finding]  # those of them that lack nothing else
+    promise: str
+
+
+def concerns(finding: Finding, say: Wording) -> bool:
+    """Say whether a report in this domain mentions a rule. One that ran or is required always is."""
+    is_foreign = finding.status == "skipped" and finding.missing in say.glossary.needless
+    return finding.required or not (
+        is_foreign or (say.domain == "risk" and finding.status == "not_applicable")
+    )
 
 
 def missing_inputs(outcome: Outcome, say: Wording) -> list[MissingInput]:
     """What is missing, in the order of `reports/inputs.toml`, but first what leaves a failure unchecked."""
     skipped = [finding for finding in outcome.findings if finding.status == "skipped"]
+    supplies, also_needs = _inputs()
+    lacking = {key for key, lines in supplies.items() if any(one.missing in lines for one in skipped)}
+
+    def other_needs(finding: Finding, key: str) -> list[str]:
+        needs = (need.split(" or ") for need in also_needs.get(finding.rule, ()))
+        return [choices[0] for choices in needs if key not in choices and lacking.issuperset(choices)]
+
     wanted = []
-    for key, supplies in _inputs().items():
-        if unlocks := [finding for finding in skipped if finding.missing in supplies]:
-            lines = [supplies[finding.missing] for finding in unlocks]
-            wanted.append(MissingInput(say(f"input.{key}"), "\n".join(dict.fromkeys(lines)), unlocks))
+    for key, lines in supplies.items():
+        by_needs: dict[tuple[str, ...], list[Finding]] = {}
+        for finding in skipped:
+            if finding.missing in lines and concerns(finding, say):
+                by_needs.setdefault(tuple(other_needs(finding, key)), []).append(finding)
+        for needs in list(by_needs):
+            if any(set(supplies[need]) <= set(say.glossary.needless) for need in needs):
+                by_needs[needs] = [finding for finding in by_needs[needs] if finding.required]
+        if waiting := [finding for group in by_needs.values() for finding in group]:
+            code = "\n".join(dict.fromkeys(lines[finding.missing] for finding in waiting))
+            # With no labels, the rules stop before they can tell what else they lack.
+            promises = {} if key == "labels" else dict(sorted(by_needs.items()))
+            promise = say.sentences(*(_promise(needs, group, say) for needs, group in promises.items()))
+            wanted.append(
+                MissingInput(key, say(f"input.{key}"), code, waiting, promises.get((), []), promise)
+            )
     unchecked = set(SIX_FAILURES) - set(outcome.checked)
     return sorted(
-        wanted, key=lambda missing_input: unchecked.isdisjoint(one.topic for one in missing_input.unlocks)
+        wanted, key=lambda one: one.key != "labels" and unchecked.isdisjoint(f.topic for f in one.unlocks)
     )
 
 
+def _promise(needs: tuple[str, ...], findings: list[Finding], say: Wording) -> str:
+    rules, what = say.listed([f.rule for f in findings]), say.listed([say(f"input.{key}") for key in needs])
+    return say("page.unlocks_with" if needs else "page.unlocks", rules=rules, what=what) if rules else ""
+
+
 @cache
-def _inputs() -> dict[str, dict[Any, str]]:
-    return tomllib.loads(resource("inputs.toml"))
+def _inputs() -> tuple[dict[str, dict[Any, str]], dict[str, list[str]]]:
+    supplies = tomllib.loads(resource("inputs.toml"))
+    return supplies, supplies.pop("also_needs")

@@ -11,18 +11,15 @@ from markupsafe import Markup
 
 from diagnose.judge.outcome import Finding, Status
 from diagnose.judge.result import Result, leading
-from diagnose.render.blocks import Block, Exhibit, Figures
+from diagnose.render.blocks import Block, Exhibit, Figures, Heading
 from diagnose.render.exhibits import exhibits
+from diagnose.render.missing_inputs import concerns
 from diagnose.render.reading import reading
 from diagnose.render.summary import Cause, Summary, summarise
 from diagnose.render.tasks import as_part, overview
 from diagnose.render.templates import template
 from diagnose.version import VERSION
-from diagnose.wording.catalogue import Wording, printable, resource, wording
-
-# Unfolded when no finding needs the room: the first of these that the run has.
-WORTH_A_LOOK = ("samples", "comparison", "decision", "curves", "roc", "shift", "scores")
-UNFOLDED = 2
+from diagnose.wording.catalogue import Wording, printable, resource
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class TaskPart:
 
 def to_html(*results: Result, above: tuple[Summary, Markup] | None = None) -> str:
     """Write the whole report, under a leaderboard if one is given. The same results give the same text."""
-    say, script = wording(results[0].lang), resource("report.js")
+    say, script = results[0].wording, resource("report.js")
     summaries = [summarise(result, say) for result in results]
     whole = overview(results, summaries, say)
     tasks = [
@@ -89,21 +86,21 @@ def _task_html(result: Result, summary: Summary, prefix: str, say: Wording) -> M
     evidence = exhibits(result.facts, say)
     cards = _cards(summary, evidence, say)
     carded = {card.panel.key for card in cards if card.panel}
-    unfolded = [] if cards else [key for key in WORTH_A_LOOK if key in evidence][:UNFOLDED]
-    panels = [
-        _panel(key, exhibit, exhibit.lead if key in unfolded else (), say)
-        for key, exhibit in evidence.items()
-        if key not in carded
-    ]
+    panels: dict[Heading, list[Panel]] = {heading: [] for heading in get_args(Heading)}
+    for key, exhibit in evidence.items():
+        if key not in carded:
+            wanted = exhibit.lead if exhibit.heading == "core" else ()
+            panels[exhibit.heading].append(_panel(key, exhibit, wanted, say))
     html = template("task.html.j2").render(
         result=result,
         summary=summary,
         prefix=prefix,
         cards=cards,
-        panels=panels,
-        unfolded=unfolded,
+        core=panels.pop("core"),
+        folded={heading: group for heading, group in panels.items() if group},
         evidence=evidence,
-        topics=_by_topic(result),
+        topics=_by_topic(result, say),
+        left_out=sum(not concerns(finding, say) for finding in result.outcome.findings),
         rule_counts=_rule_counts(result, say),
         read=reading(result, say),
         intervals=_intervals(result, say),
@@ -114,7 +111,9 @@ def _task_html(result: Result, summary: Summary, prefix: str, say: Wording) -> M
 
 
 def _cards(summary: Summary, evidence: Mapping[str, Exhibit], say: Wording) -> list[Card]:
-    causes = [*summary.causes, *(Cause(finding, []) for finding in (*summary.unmet, *summary.waived))]
+    unmet, waived = ([Cause(finding, []) for finding in group] for group in (summary.unmet, summary.waived))
+    causes = [*summary.causes, *unmet] if summary.opening.rule else [*unmet, *summary.causes]
+    causes += waived
     together: dict[str, list[Cause]] = {}
     for cause in causes:
         finding = cause.finding
@@ -143,15 +142,16 @@ def _panel(key: str, exhibit: Exhibit, wanted: Sequence[Block], say: Wording) ->
     )
 
 
-def _by_topic(result: Result) -> dict[str, list[Finding]]:
+def _by_topic(result: Result, say: Wording) -> dict[str, list[Finding]]:
     topics: dict[str, list[Finding]] = {item.topic: [] for item in result.outcome.items}
     for finding in result.outcome.findings:
-        topics.setdefault(finding.topic, []).append(finding)
+        if concerns(finding, say):
+            topics.setdefault(finding.topic, []).append(finding)
     return topics
 
 
 def _rule_counts(result: Result, say: Wording) -> list[str]:
-    counts = Counter(finding.status for finding in result.outcome.findings)
+    counts = Counter(finding.status for finding in result.outcome.findings if concerns(finding, say))
     return [say(f"tally.{status}", n=counts[status]) for status in get_args(Status) if counts[status]]
 
 

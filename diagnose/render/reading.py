@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from diagnose.datatypes.source import Source
 from diagnose.judge.result import Result
-from diagnose.wording.catalogue import Wording, clip
+from diagnose.wording.catalogue import LONGEST_TEXT, Wording, clip
 
 MOST_FILES = 40
 MOST_ROLES = 30
@@ -26,6 +26,8 @@ class Reading:
     rows: str
     left_out: list[str]
     notes: list[str]  # other than problems
+    about: list[tuple[str, str]]  # the user's own statements
+    fingerprint: str
 
 
 def reading(result: Result, say: Wording) -> Reading:
@@ -49,6 +51,11 @@ def reading(result: Result, say: Wording) -> Reading:
         rows=say("read.rows_used", used=data.rows, read=data.rows_read),
         left_out=[say(f"read.{key}", n=count) for key, count in counts.items() if count],
         notes=notes,
+        about=[
+            (say.name("statement", one.name), clip(one.text, LONGEST_TEXT))
+            for one in result.facts.review.about[:MOST_NOTES]
+        ],
+        fingerprint=result.facts.review.fingerprint,
     )
 
 

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 from diagnose.facts.base import Missing
-from diagnose.judge.outcome import SIX_FAILURES, Finding, Item, Status
+from diagnose.judge.outcome import SIX_FAILURES, Finding, Item, Outcome, Status
 from diagnose.judge.result import Result
 from diagnose.render.blocks import TableBlock
 from diagnose.render.exhibits.samples import samples_table
-from diagnose.render.missing_inputs import MissingInput, missing_inputs
-from diagnose.render.opening import Opening, opening
+from diagnose.render.missing_inputs import MissingInput, concerns, missing_inputs
+from diagnose.render.opening import Opening, blocking, opening
 from diagnose.render.tiles import Tile, lesser_figures, tiles
 from diagnose.wording.catalogue import Wording, clip
 
 RAISED = ("fail", "warn")
+MOST_NAMED = 2  # of the rules that shut the gate
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def summarise(result: Result, say: Wording) -> Summary:
         about=_about(result, say),
         status=outcome.verdict,
         verdict=say(f"status.{outcome.verdict}"),
-        gate=say(f"gate.{'open' if outcome.gate_passes else 'shut'}_on_{outcome.verdict}"),
+        gate=_gate(outcome, say),
         tally=_tally(result, causes, say),
         opening=opening(result, wanted, say),
         causes=causes,
@@ -82,6 +83,19 @@ def summarise(result: Result, say: Wording) -> Summary:
         others=[check for check in checks if check.topic not in SIX_FAILURES],
         missing_inputs=wanted,
     )
+
+
+def _gate(outcome: Outcome, say: Wording) -> str:
+    """Say what the gate does and, if it is shut, which rules shut it."""
+    gate = say(f"gate.{'open' if outcome.gate_passes else 'shut'}_on_{outcome.verdict}")
+    rules = [finding.rule for finding in blocking(outcome)]
+    unmet = [say("gate.unmet", rule=rule) for rule in outcome.unmet]
+    # One of each kind is always named.
+    named = rules[: MOST_NAMED - bool(unmet)]
+    named += unmet[: MOST_NAMED - len(named)]
+    rest = len(rules) + len(unmet) - len(named)
+    listed = say("gate.and_more", rules=say.listed(named), n=rest) if rest else say.listed(named)
+    return say("marks.label", label=gate) + listed if listed else gate
 
 
 def _causes(result: Result) -> list[Cause]:
@@ -123,17 +137,23 @@ def _tally(result: Result, causes: list[Cause], say: Wording) -> list[str]:
 
 
 def _check(item: Item, result: Result, wanted: list[MissingInput], say: Wording) -> Check:
-    findings = [finding for finding in result.outcome.findings if finding.topic == item.topic]
-    status = item.status
+    findings = [one for one in result.outcome.findings if one.topic == item.topic and concerns(one, say)]
+    unmet = [finding for finding in findings if finding.rule in result.outcome.unmet]
+    status, state = item.status, say(f"status.{item.status}")
     alike = [finding for finding in findings if finding.status == status]
     needs = [
         missing_input.name
         for missing_input in wanted
-        if any(one.topic == item.topic for one in missing_input.unlocks)
+        if any(one.topic == item.topic for one in missing_input.waiting)
     ]
     rule = ""
-    if status == "pass":
-        rest = item.rules - item.rules_run
+    if unmet and status != "fail":
+        status, state, rule = "fail", say("check.unmet"), unmet[0].rule
+        detail = say("check.unmet_detail", check=unmet[0].title)
+    elif not findings:
+        status, state, detail = "not_applicable", say("status.not_applicable"), say("check.other_domain")
+    elif status == "pass":
+        rest = sum(finding.status in ("skipped", "inconclusive") for finding in findings)
         detail = say("check.some_ran" if rest else "check.all_ran", n=item.rules_run, rest=rest)
     elif status == "skipped" and needs:
         detail = say("check.needs", what=needs[0])
@@ -148,7 +168,7 @@ def _check(item: Item, result: Result, wanted: list[MissingInput], say: Wording)
     name = say.name("topic", item.topic)
     if item.topic in SIX_FAILURES:
         name = f"{SIX_FAILURES.index(item.topic) + 1}. {name}"
-    return Check(item.topic, name, status, say(f"status.{status}"), detail, rule)
+    return Check(item.topic, name, status, state, detail, rule)
 
 
 def _raised_detail(leading: Finding, in_topic: list[Finding], result: Result, say: Wording) -> str:

@@ -63,6 +63,6 @@ def as_part(summary: Summary, result: Result, say: Wording) -> Summary:
 
 
 def _cells(result: Result, summary: Summary) -> list[str]:
-    auc, gauc = summary.tiles[:2]
-    figures = [tile.value if tile.defined else "" for tile in (auc, gauc)]
+    auc, values = summary.tiles[0], {tile.label: tile.value for tile in summary.tiles if tile.defined}
+    figures = [values.get(label, "") for label in ("AUC", "GAUC")]
     return [show(result.facts.data.rows, "count"), *figures, auc.change, summary.opening.title]

@@ -1,7 +1,6 @@
 """The summary for a terminal: a compact checklist in plain ANSI colours."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from diagnose.judge.result import Result, leading
 from diagnose.render.reading import reading
 from diagnose.render.summary import Summary, summarise
 from diagnose.render.tasks import Overview, as_part, overview
-from diagnose.wording.catalogue import Wording, one_line, wording
+from diagnose.wording.catalogue import Wording, columns, one_line
 
 NARROWEST, WIDEST = 40, 110
 BOLD, DIM = "1", "2"
@@ -34,7 +33,7 @@ _WORD = re.compile(
 
 def to_terminal(*results: Result, colour: bool, width: int) -> str:
     """Write the verdict, the figures, the checklist and what was read, wrapped to `width` columns."""
-    say, screen = wording(results[0].lang), Screen.of(colour, width)
+    say, screen = results[0].wording, Screen.of(colour, width)
     summaries = [summarise(result, say) for result in results]
     paragraphs: list[Iterable[str]] = []
     if whole := overview(results, summaries, say):
@@ -82,10 +81,6 @@ def overview_lines(whole: Overview, screen: Screen, say: Wording, for_table: Scr
         for line in whole.lines
     ]
     return [_verdict(whole.summary, screen, say), _table([whole.head, *lines], for_table)]
-
-
-def columns(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def _wrap(text: str, width: int) -> Iterator[str]:

@@ -35,13 +35,27 @@ class Tile:
 
 def tiles(facts: Facts, causes: Sequence[Finding], say: Wording) -> list[Tile]:
     builders = {"auc": _auc, "gauc": _gauc, "ece": _ece, "gap": _sampled_gap}
-    return [_tagged(build(facts, say), key, causes) for key, build in builders.items()]
+    found = [_tagged(build(facts, say), key, causes) for key, build in builders.items()]
+    if say.domain != "risk":
+        return found
+    # A lender has no use for an empty GAUC or sampled gap, and reads KS and Gini first.
+    auc, gauc, ece, gap = found
+    return [auc, *_scorecard_tiles(facts, say), *(tile for tile in (gauc, ece, gap) if tile.defined)]
+
+
+def _scorecard_tiles(facts: Facts, say: Wording) -> list[Tile]:
+    if not (ranking := facts.ranking):
+        return []
+    ks = Tile("KS", say("tile.ks_scope"), "ks", show(ranking.ks))
+    ends = (end if end is None else 2 * end - 1 for end in (ranking.auc.low, ranking.auc.high))
+    gini = Tile("Gini", say("tile.gini_scope"), "roc", *with_interval(Estimate(ranking.gini, *ends)))
+    return [_compared(ks, facts.comparison.ks if facts.comparison else None, say), gini]
 
 
 def lesser_figures(facts: Facts, say: Wording) -> list[tuple[str, str]]:
     """The figures that risk teams look for first."""
     figures = []
-    if ranking := facts.ranking:
+    if (ranking := facts.ranking) and say.domain != "risk":
         figures += [("KS", show(ranking.ks)), ("Gini", show(ranking.gini))]
     # The PSI of two unrelated scales is huge and means nothing, unless a threshold ties them.
     if (shift := facts.shift) and (shift.both_probabilities or shift.has_threshold):
@@ -111,7 +125,12 @@ def _ece(facts: Facts, say: Wording) -> Tile:
     ece, change = facts.calibration.ece, facts.comparison.ece if facts.comparison else None
     # With rare positives ECE is tiny, so it gets the places that two significant digits need.
     places = 1 - math.floor(math.log10(round(ece.value, 6) or 1))
-    tile = Tile("ECE", say("tile.ece_scope"), "calibration", *with_interval(ece, "auc", places))
+    tile = Tile(
+        "ECE",
+        say("tile.ece_scope", rate=facts.calibration.observed_rate),
+        "calibration",
+        *with_interval(ece, "auc", places),
+    )
     return _compared(tile, change, say, places, higher_is_better=False)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 import zlib
 from functools import cache
 from importlib.resources import files
@@ -10,9 +11,10 @@ from typing import Any
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.note import Note
-from diagnose.datatypes.options import Language
+from diagnose.datatypes.options import Domain, Language
 from diagnose.facts.base import Missing
 from diagnose.wording import numbers
+from diagnose.wording.glossary import Glossary
 
 Value = float | Estimate | Missing | None
 
@@ -31,6 +33,11 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(_BREAKS.sub(" ", text))
+
+
+def columns(text: str) -> int:
+    """Measure a text's width, in which a Chinese character counts twice."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def clip(text: str, longest: int = LONGEST_NAME) -> str:
@@ -68,7 +75,8 @@ class Wording(Formatter):
     `{x:percent}` names a form in `numbers`, `{n:row|rows}` picks by count, and `{x:name}` shortens a name.
     """
 
-    def __init__(self, lang: Language) -> None:
+    def __init__(self, lang: Language, domain: Domain = "") -> None:
+        self.domain, self.glossary = domain, Glossary.of(domain, lang)
         subjects = sorted((files("diagnose.reports") / lang).iterdir(), key=lambda file: file.name)
         self.entries: dict[str, str] = {
             f"{section}.{key}": text
@@ -76,6 +84,8 @@ class Wording(Formatter):
             for section, entries in tomllib.loads(file.read_text(encoding="utf-8")).items()
             for key, text in entries.items()
         }
+        if domain:
+            self.entries = {key: self.glossary.reword(key, text) for key, text in self.entries.items()}
 
     def __call__(self, key: str, /, **values: object) -> str:
         return self.format(self.entries[key], **values)
@@ -111,8 +121,8 @@ class Wording(Formatter):
 
 
 @cache
-def wording(lang: Language) -> Wording:
-    return Wording(lang)
+def wording(lang: Language, domain: Domain = "") -> Wording:
+    return Wording(lang, domain)
 
 
 def resource(name: str) -> str:

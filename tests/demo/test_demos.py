@@ -7,6 +7,9 @@ import pytest
 import diagnose
 from diagnose.demo import DEFAULT_DEMO, DEMOS, FIXED, write_demo
 from diagnose.judge.outcome import SIX_FAILURES
+from diagnose.render.blocks import Intervals, Plot
+from diagnose.render.exhibits import exhibits
+from diagnose.wording.catalogue import wording
 
 FAULTY = [name for name, demo in DEMOS.items() if demo.rule]
 
@@ -44,6 +47,40 @@ def test_following_the_advice_clears_the_report(diagnosed, name):
     assert raised(report) == []
     status = next(finding.status for finding in report.findings if finding.rule == DEMOS[name].rule)
     assert status in ("pass", "not_applicable")
+
+
+def proof(report, rule):
+    """Give the charts that stand beside a rule's finding."""
+    finding = next(finding for finding in report.findings if finding.rule == rule)
+    exhibit = exhibits(report.facts, wording("en"))[finding.evidence]
+    blocks = exhibit.proofs.get(finding.proof) or exhibit.lead
+    return [block for block in blocks if block and isinstance(block, Plot | Intervals)]
+
+
+def marks(chart):
+    """Give a chart's ticks, and where its marks stand, in percent of each axis."""
+    if isinstance(chart, Intervals):
+        return [tick.label for tick in chart.x.ticks], [
+            x for s in chart.strips for x in (s.at, s.low, s.high)
+        ]
+    paths = " ".join(path for layer in chart.layers for _, path in layer.paths)
+    places = [
+        *map(float, re.findall(r"[\d.]+", paths)),
+        *(x for one in chart.layers for dot in one.dots for x in dot),
+    ]
+    return [tick.label for axis in (chart.x, chart.y) for tick in axis.ticks], places
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_the_first_chart_of_a_proof_differs_visibly_from_its_twins(diagnosed, name):
+    reports = [diagnosed(one) for one in (name, name + FIXED)]
+    tasks = reports[0].tasks.items()
+    task = next(task for task, report in tasks if report.primary_cause == DEMOS[name].rule)
+    (ticks, places), (twin_ticks, twin_places) = (
+        marks(proof(report.tasks[task], DEMOS[name].rule)[0]) for report in reports
+    )
+    moved = max(abs(place - twin) for place, twin in zip(places, twin_places, strict=False))
+    assert moved >= 10 or (ticks != twin_ticks and moved >= 3)
 
 
 def test_the_healthy_run_passes_all_six_checks(diagnosed):

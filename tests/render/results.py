@@ -34,7 +34,17 @@ def missing(reason):
 
 def without_labels():
     """Overrides that leave only the rows and their scores."""
-    kept = ("data", "scores", "other_groups", "config", "training", "sampling", "config_values", "logged")
+    kept = (
+        "review",
+        "data",
+        "scores",
+        "other_groups",
+        "config",
+        "training",
+        "sampling",
+        "config_values",
+        "logged",
+    )
     overrides = {field.name: missing("no_labels") for field in fields(Facts) if field.name not in kept}
     for name in (
         "train_loss",

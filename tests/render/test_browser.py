@@ -118,7 +118,7 @@ def test_markup_in_names_is_text(visit):
 def test_dark_mode_is_for_screens_and_print_unfolds_everything(visit):
     page = visit(to_html(result_of()), color_scheme="dark", java_script_enabled=False)
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 27)")
-    assert "Brier score" not in page.inner_text("main")
+    assert "Distinct values" not in page.inner_text("main")
     page.emulate_media(media="print")
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-    assert "Brier score" in page.inner_text("main")
+    assert "Distinct values" in page.inner_text("main")

@@ -15,6 +15,7 @@ from diagnose.render.exhibits import (
     ranking,
     rows,
     samples,
+    scorecard,
     segments,
     training,
 )
@@ -29,6 +30,7 @@ BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "shift": baseline.shift,
     "decision": baseline.decision,
     "curves": training.curves,
+    "ks": scorecard.ks_curve,
     "roc": ranking.roc,
     "scores": ranking.scores,
     "lift": ranking.lift,
@@ -37,6 +39,7 @@ BUILDERS: dict[str, Callable[[Facts, Wording], Exhibit | None]] = {
     "head": groups.head,
     "calibration": calibration.calibration,
     "sampling": training.sampling,
+    "negatives": training.negatives,
     "logged": training.logged,
     "pairs": ranking.pairs,
     "noise": ranking.noise,

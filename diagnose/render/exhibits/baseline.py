@@ -45,7 +45,7 @@ def shift(facts: Facts, say: Wording) -> Exhibit | None:
         for index, one in bins
     ]
     listing = table(say, "shift.table", "bin score_range baseline current psi", rows)
-    return Exhibit(say("shift.caption", psi=moved.psi), [chart], [listing])
+    return Exhibit(say("shift.caption", psi=moved.psi), [chart], [listing], heading="baseline")
 
 
 def decision(facts: Facts, say: Wording) -> Exhibit | None:
@@ -73,7 +73,7 @@ def decision(facts: Facts, say: Wording) -> Exhibit | None:
         matching_threshold=(change.matching_threshold if change else None, "exact"),
     )
     caption = say("decision.caption", rate=decided.pass_rate, threshold=decided.threshold)
-    return Exhibit(caption, [chart, _swaps(decided, say), details])
+    return Exhibit(caption, [chart, _swaps(decided, say), details], heading="core")
 
 
 def _swaps(decided: Decision, say: Wording) -> TableBlock:

@@ -46,7 +46,7 @@ def calibration(facts: Facts, say: Wording) -> Exhibit | None:
         )
         more.append(after)
     caption = say("calibration.caption", predicted=saved.predicted_rate, observed=saved.observed_rate)
-    return Exhibit(caption, [_reliability(series, saved.observed_rate, say), details], more)
+    return Exhibit(caption, [_reliability(series, saved.observed_rate, say), details], more, heading="core")
 
 
 def _curve(name: str, style: Style, bins: Sequence[ReliabilityBin]) -> Trace:

@@ -31,12 +31,16 @@ def within_and_between(facts: Facts, say: Wording) -> Exhibit | None:
         Row("GAUC", groups.gauc, "second", weighting(groups.weighting, say)),
     ]
     title, note = say("groups.chart", column=column), say("groups.note")
-    chart = Intervals(title, auc_axis(say("axis.auc_chance")), rows, reference=0.5, note=note)
+    axis = auc_axis(say("axis.auc_chance"))
+    chart = Intervals(title, axis, rows, reference=0.5, note=note)
     weightings = [_weightings(one, say) for one in (groups, *facts.other_groups)]
     caption = (
         say("groups.caption", gauc=groups.gauc.value, scope=gauc_scope(groups, say)) if groups.gauc else ""
     )
-    return Exhibit(caption, [chart], [*weightings, _top_of_list(groups, say), _counts(groups, say)])
+    # The split of the pairs is much the same in any run. What marks a fault is how far GAUC falls short.
+    shortfall = Intervals(say("groups.shortfall", column=column), axis, [rows[0], rows[-1]], reference=0.5)
+    more = [*weightings, _top_of_list(groups, say), _counts(groups, say)]
+    return Exhibit(caption, [chart], more, {"shortfall": [shortfall]}, "core")
 
 
 def _weightings(groups: Grouping, say: Wording) -> Figures:
@@ -100,8 +104,10 @@ def activity(facts: Facts, say: Wording) -> Exhibit | None:
     listing = table(say, "activity.table", "group_size groups rows gauc", rows, note)
     values = [estimate.value for _, estimate in dots]
     if len(values) < 2:
-        return Exhibit(say("activity.one_band"), [spread], [listing])
-    return Exhibit(say("activity.caption", low=min(values), high=max(values)), [by_band, spread], [listing])
+        return Exhibit(say("activity.one_band"), [spread], [listing], heading="segments")
+    weakest = groups.activity[dots[values.index(min(values))][0]]
+    caption = say("activity.caption", low=min(values), sizes=_sizes(weakest), high=max(values))
+    return Exhibit(caption, [by_band, spread], [listing], heading="core")
 
 
 def _sizes(band: ActivityBand) -> str:
@@ -117,16 +123,25 @@ def head(facts: Facts, say: Wording) -> Exhibit | None:
         scope = say("axis.gauc", weighting=weighting(facts.groups.weighting, say))
         shares = {"members": top.group_share, "rows": top.row_share, "within_pairs": top.pair_share}
         by_group += _head_charts(column, top.larger_than, (top.head_gauc, top.tail_gauc), scope, shares, say)
-        captions.append(say("head.caption", share=top.group_share, column=column, rows=top.row_share))
+        captions.append(
+            (
+                top.gap.value,
+                say("head.caption", column=column, head=top.head_gauc.value, tail=top.tail_gauc.value),
+            )
+        )
     for item in facts.item_heads or ():
         shares = {"members": item.item_share, "rows": item.row_share, "pairs": item.pair_share}
         aucs = (item.head_auc, item.tail_auc)
         by_item += _head_charts(item.column, item.larger_than, aucs, say("head.item_axis"), shares, say)
-        captions.append(say("head.caption", share=item.item_share, column=item.column, rows=item.row_share))
+        captions.append(
+            (item.gap.value, say("head.caption", column=item.column, head=aucs[0].value, tail=aucs[1].value))
+        )
     if not captions:
         return None
     blocks = by_group + by_item
-    return Exhibit(captions[0], blocks[:2], blocks[2:], {"items": by_item[:2]})
+    return Exhibit(
+        min(captions)[1], blocks[:2], blocks[2:], {"items": by_item[:1], "groups": by_group[:1]}, "segments"
+    )
 
 
 def _head_charts(

@@ -7,12 +7,26 @@ from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
 from diagnose.facts.base import Missing
 from diagnose.facts.scores import Pairs, ScoreBin
-from diagnose.render.blocks import Block, Exhibit, Intervals, Plot, Point, Row, Trace, box, figures, table
+from diagnose.render.blocks import (
+    Block,
+    Exhibit,
+    Heading,
+    Intervals,
+    Plot,
+    Point,
+    Row,
+    Trace,
+    box,
+    figures,
+    table,
+)
+from diagnose.render.exhibits import scorecard
 from diagnose.render.exhibits.training import loss_plots
 from diagnose.render.scale import Axis, auc_axis, band_axis, close_axis, share_axis
 from diagnose.wording.catalogue import Wording, show
 
 VISIBLE_TIE = 1e-5  # as a share of the ROC square
+PAIRWISE_LOSSES = ("bpr", "pairwise_logistic", "hinge")
 
 
 def roc(facts: Facts, say: Wording) -> Exhibit | None:
@@ -42,7 +56,9 @@ def roc(facts: Facts, say: Wording) -> Exhibit | None:
         **({"error_bound": (ranking.error_bound, "number")} if ranking.error_bound else {}),
     )
     caption = say("roc.caption", auc=ranking.auc.value, ks=ranking.ks, gini=ranking.gini)
-    return Exhibit(caption, [Plot(say("roc.chart"), x, y, series), details])
+    # With no groups and no KS curve, this is the run's only picture of its order.
+    heading: Heading = "order" if facts.groups or say.domain == "risk" else "core"
+    return Exhibit(caption, [Plot(say("roc.chart"), x, y, series), details], heading=heading)
 
 
 def _tie_figures(facts: Facts) -> dict[str, tuple[float | Missing, str]]:
@@ -88,7 +104,7 @@ def scores(facts: Facts, say: Wording) -> Exhibit | None:
     caption = say("scores.caption", n=scored.distinct, low=scored.lowest, high=scored.highest)
     if scored.precision != "full":
         caption += f" · {scored.precision}"
-    return Exhibit(caption, [chart, details])
+    return Exhibit(caption, [chart, details], heading="order")
 
 
 def _steps(bins: Sequence[ScoreBin], shares: Sequence[float]) -> list[Point]:
@@ -97,6 +113,8 @@ def _steps(bins: Sequence[ScoreBin], shares: Sequence[float]) -> list[Point]:
 
 
 def lift(facts: Facts, say: Wording) -> Exhibit | None:
+    if say.domain == "risk":
+        return scorecard.bands(facts, say)
     if not facts.ranking or not (bands := facts.ranking.lift):
         return None
     rows = [
@@ -114,11 +132,15 @@ def lift(facts: Facts, say: Wording) -> Exhibit | None:
     x = band_axis(say("lift.x"), [str(index + 1) for index in range(len(bands))])
     chart = Plot(say("lift.chart"), x, Axis(say("lift.y"), floor=0), series)
     listing = table(say, "lift.table", "score_range rows positive_rate lift captured", rows)
-    return Exhibit(say("lift.caption", share=bands[0].share, captured=bands[0].captured), [chart, listing])
+    return Exhibit(
+        say("lift.caption", share=bands[0].share, captured=bands[0].captured),
+        [chart, listing],
+        heading="order",
+    )
 
 
 def pairs(facts: Facts, say: Wording) -> Exhibit | None:
-    if not (losses := facts.pairs):
+    if not (losses := facts.pairs) or (say.domain == "risk" and facts.config.loss not in PAIRWISE_LOSSES):
         return None
     shares = [
         Row(say("pairs.wrong"), losses.zero_one_loss),
@@ -158,12 +180,25 @@ def pairs(facts: Facts, say: Wording) -> Exhibit | None:
     listing = table(say, "pairs.table", "temperature logistic_loss gradient active_pairs", rows)
     curve = _by_temperature(losses, say)
     proofs: dict[str, list[Block]] = {
-        "margin": [*loss_plots(facts.training, say), active],
+        "margin": [_hinge_losses(facts, losses, say), *loss_plots(facts.training, say)],
         "temperature": [curve, listing],
         "difficulty": [difficulty],
     }
     caption = say("pairs.caption", wrong=losses.zero_one_loss, gap=losses.median_gap)
-    return Exhibit(caption, [curve, details], [listing, active, difficulty], proofs)
+    return Exhibit(caption, [curve, details], [listing, active, difficulty], proofs, "training")
+
+
+def _hinge_losses(facts: Facts, losses: Pairs, say: Wording) -> Intervals:
+    """The trainer logs its loss on pairs of its own drawing, which may be far easier than the saved ones."""
+    logged = {"train": facts.training.train_loss, "val": facts.training.val_loss}
+    rows = [
+        Row(say(f"curves.{name}"), curve.end, "muted", say("pairs.own_pairs"))
+        for name, curve in logged.items()
+        if curve
+    ]
+    rows.append(Row(say("pairs.saved_rows"), losses.hinge_loss, aside=say("groups.all_pairs")))
+    x = Axis(say("pairs.hinge_loss"), include=(0, losses.margin), floor=0)
+    return Intervals(say("pairs.hinge_chart"), x, rows, "number", bars=True)
 
 
 def _by_temperature(losses: Pairs, say: Wording) -> Plot:
@@ -198,5 +233,5 @@ def noise(facts: Facts, say: Wording) -> Exhibit | None:
         positives_needed=(measured.positives_needed, "rough"),
         rows_needed=(measured.rows_needed, "rough"),
     )
-    caption = say("noise.caption", half_width=measured.half_width) if measured.half_width else ""
-    return Exhibit(caption, [chart, details], proofs={"rows-needed": [chart, details]})
+    caption = say("noise.caption", auc=ranking.auc)
+    return Exhibit(caption, [chart, details], proofs={"rows-needed": [chart, details]}, heading="order")

@@ -37,7 +37,7 @@ def samples(facts: Facts, say: Wording) -> Exhibit | None:
     ]
     chart = Intervals(say("samples.chart"), auc_axis(say("axis.auc_chance")), rows, reference=0.5)
     caption = " · ".join(f"{clip(one.name)} {show(one.auc.value)}" for one in found.all if one.auc)
-    return Exhibit(caption, [chart, samples_table(found, say)])
+    return Exhibit(caption, [chart, samples_table(found, say)], heading="core")
 
 
 def lost_rows(facts: Facts, say: Wording) -> Exhibit | None:
@@ -56,4 +56,4 @@ def lost_rows(facts: Facts, say: Wording) -> Exhibit | None:
         new_rows=(lost.new_rows, "count"),
         new_positives=(lost.new_positives, "count"),
     )
-    return Exhibit(say("lost.caption", n=lost.rows.rows), [chart, details])
+    return Exhibit(say("lost.caption", n=lost.rows.rows), [chart, details], heading="baseline")

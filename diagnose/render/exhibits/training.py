@@ -2,9 +2,10 @@
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.facts import Facts
+from diagnose.facts.base import Missing
 from diagnose.facts.training import Curve, Training
 from diagnose.render.blocks import Exhibit, Figures, Intervals, Plot, Row, Style, Trace, figures
-from diagnose.render.scale import Axis, auc_axis, close_axis
+from diagnose.render.scale import Axis, auc_axis, close_axis, share_axis
 from diagnose.render.tiles import only_sampled
 from diagnose.wording.catalogue import Wording, show
 
@@ -23,7 +24,12 @@ def curves(facts: Facts, say: Wording) -> Exhibit | None:
         plots.append(Plot(say("curves.auc"), _steps(auc.axis, say), Axis("AUC", ceiling=1), series))
     if not plots:
         return None
-    return Exhibit(_curves_caption(training, say), plots, [_progress(training, say), _set_up(facts, say)])
+    return Exhibit(
+        _curves_caption(training, say),
+        plots,
+        [_progress(training, say), _set_up(facts, say)],
+        heading="training",
+    )
 
 
 def loss_plots(training: Training, say: Wording) -> list[Plot]:
@@ -114,7 +120,9 @@ def logged(facts: Facts, say: Wording) -> Exhibit | None:
     chart = Intervals(
         say("logged.chart"), close_axis(say("logged.axis"), claim.value), rows, reference=claim.value
     )
-    return Exhibit(say("logged.caption", logged=claim.value, saved=ranking.auc.value), [chart])
+    return Exhibit(
+        say("logged.caption", logged=claim.value, saved=ranking.auc.value), [chart], heading="training"
+    )
 
 
 def sampling(facts: Facts, say: Wording) -> Exhibit | None:
@@ -136,7 +144,7 @@ def sampling(facts: Facts, say: Wording) -> Exhibit | None:
         say("sampling.chart"), auc_axis(say("axis.auc")), rows, reference=ranking.auc.value, note=note
     )
     if not measured:
-        return Exhibit(say("sampling.caption_simulated"), [chart])
+        return Exhibit(say("sampling.caption_simulated"), [chart], heading="core")
     top = facts.groups.top if facts.groups else None
     details = figures(
         say,
@@ -148,4 +156,15 @@ def sampling(facts: Facts, say: Wording) -> Exhibit | None:
         rows=(measured.rows, "count"),
     )
     caption = say("sampling.caption", sampled=measured.sampled_auc.value, full=ranking.auc.value)
-    return Exhibit(caption, [chart], [details], {} if simulated else {"gap": [chart, details]})
+    return Exhibit(caption, [chart], [details], {} if simulated else {"gap": [chart, details]}, "core")
+
+
+def negatives(facts: Facts, say: Wording) -> Exhibit | None:
+    """The scores cannot show how the training negatives were drawn, so this is the config's word."""
+    share = facts.config.hard_fraction
+    if isinstance(share, Missing) or not share:
+        return None
+    rows = [Row(say("negatives.mined"), share, "second"), Row(say("negatives.random"), 1 - share)]
+    x = share_axis(say("negatives.axis"), to_whole=True)
+    chart = Intervals(say("negatives.chart"), x, rows, "percent", bars=True, note=say("negatives.note"))
+    return Exhibit(say("negatives.caption", share=share), [chart], heading="training")
