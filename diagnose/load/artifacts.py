@@ -12,6 +12,7 @@ from diagnose.datatypes.sample import SampleKind
 from diagnose.load.curves.find import find_records
 from diagnose.load.curves.record import Record
 from diagnose.load.folder import PICKLES, SETTINGS_NAME, TABLES, File, scan
+from diagnose.load.formats.joined import JoinedTable
 from diagnose.load.formats.source import RowSource
 from diagnose.load.logs import Configs, find_configs
 from diagnose.load.quoting import without_contents
@@ -86,6 +87,10 @@ class Artifacts:
             candidates = self._named("validation", entries)
             if is_uri(entries[0]):
                 return candidates[0]
+            # A named file of predictions still finds its labels.
+            files = {file for candidate in candidates for file in candidate.files}
+            joins = [c for c in self._candidates if isinstance(c.source, JoinedTable)]
+            candidates = [c for c in joins if {c.files[0]} == files] or candidates
         chosen = discover.choose_validation(str(self.origin), candidates, self._hints, self.is_named, wanted)
         others = discover.other_runs(self._candidates, chosen, self._hints)
         self._unchosen, self._files = candidates, _outside(self._files, others)

@@ -102,12 +102,12 @@ def test_scores_that_fit_two_sets_of_labels_stop(tmp_path):
     assert_plain_rows(load(tmp_path, label="y_test").tables["validation"])
 
 
-def test_labels_and_scores_in_different_orders_stop(tmp_path):
+def test_labels_and_scores_in_different_orders_are_joined(tmp_path):
     files = {
         "labels.csv": {"id": IDS, "label": LABELS},
         "preds.csv": {"row_id": IDS[::-1], "pred": SCORES[::-1]},
     }
-    assert_names(refusal(tmp_path, files), "labels.csv", "preds.csv", "same order")
+    assert_plain_rows(load(tmp_path, files).tables["validation"])
 
 
 def test_training_rows_are_measured_only_when_pointed_at(tmp_path):

@@ -173,7 +173,7 @@ def test_columns_saved_apart(tmp_path, files):
 def test_tables_saved_apart_must_agree_on_their_ids(tmp_path):
     files = {
         "val_pred.csv": {"id": range(ROWS), "pred": SCORES},
-        "labels.csv": {"id": range(ROWS)[::-1], "y": LABELS},
+        "labels.csv": {"id": range(ROWS, 2 * ROWS), "y": LABELS},
     }
     assert_names(refusal(tmp_path, files), "val_pred.csv", "labels.csv", "'id'")
 

@@ -40,7 +40,7 @@ class RowsInReach:
         return self._read(*columns)
 
     def count_distinct(self, columns: Sequence[str]) -> tuple[int, int]:
-        joined = _joined(as_text(self._read(*columns)))
+        joined = as_keys(self._read(*columns))
         return len(joined), len(pc.unique(joined))
 
     def is_unique(self, column: str) -> bool:
@@ -55,6 +55,11 @@ def as_text(table: pa.Table) -> pa.Table:
     texts = (cells.ids(cells.class_column(column), whole_floats=False) for column in table.columns)
     blank = arrow.texts([""])[0]
     return pa.table([column.cast(pa.string()).fill_null(blank) for column in texts], names=table.column_names)
+
+
+def as_keys(table: pa.Table) -> pa.ChunkedArray:
+    """Give one text a row, which is equal wherever all of these columns are."""
+    return _joined(as_text(table))
 
 
 def count_combinations(texts: pa.Table) -> Counter[Combination]:

@@ -15,8 +15,6 @@ from diagnose.load.rows.columns import role_words
 from diagnose.load.rows.context import is_group_name
 from diagnose.support import arrow
 
-_ROW_IDS = (("id",), ("row", "id"), ("sample", "id"), ("example", "id"))
-
 
 def role_of(name: str) -> str | None:
     """What a column is by its name alone: "score", "label", "group" or None."""
@@ -100,15 +98,18 @@ def _usable(arrays: list[Array]) -> ArraySet | None:
 
 def _with_one_id_name(arrays: list[Array]) -> list[Array]:
     """Give one name to an `id` and a `row_id` of the same ids, so that their order is checked."""
-    ids = [array for array in arrays if array.key and not array.refusal and words(array.key) in _ROW_IDS]
+    ids = [array for array in arrays if array.key and not array.refusal and words(array.key)[-1:] == ("id",)]
     if len({array.file for array in ids}) < 2 or not {"label", "score"} <= roles_in(arrays):
         return arrays
 
     def values(array: Array) -> frozenset[str]:
         return frozenset(map(str, array.load(None).to_pylist()))
 
-    first = ids[0]
-    twins = [a for a in ids if a.file != first.file and a.key != first.key and values(a) == values(first)]
+    first = min(ids, key=lambda array: len(words(array.key)))
+    if words(first.key)[:-1] not in ((), ("row",), ("sample",), ("example",)):
+        return arrays
+    named = {array.file for array in ids if array.key == first.key}
+    twins = [array for array in ids if array.file not in named and values(array) == values(first)]
     return [replace(array, key=first.key) if array in twins else array for array in arrays]
 
 

@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+
+import pyarrow as pa
 
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.sample import SampleKind
 from diagnose.load import limits
-from diagnose.load.folder import SINGLE_TABLES, TABLES, File, natural_order
+from diagnose.load.folder import SETTINGS_NAME, SINGLE_TABLES, TABLES, File, natural_order
 from diagnose.load.formats import opening
-from diagnose.load.formats.arrays import Array, columns_in
+from diagnose.load.formats.arrays import Array, ArraySet, columns_in
 from diagnose.load.formats.parts import PartFiles
 from diagnose.load.formats.source import RowSource
 from diagnose.load.names import (
     SPLIT_FAMILIES,
     Words,
+    families,
     has,
     is_development,
     is_only_a_split,
@@ -23,7 +27,10 @@ from diagnose.load.names import (
     without,
     words,
 )
+from diagnose.load.quoting import listed
+from diagnose.load.rows import keyed
 from diagnose.load.rows.bundles import bundles, role_of, roles_in
+from diagnose.load.rows.cells import BadCell
 from diagnose.load.rows.part_sets import PartSet, part_sets
 
 _ROW_WORDS = (*SPLIT_FAMILIES, "file.predictions", "file.data", "label.plain", "label.truth", "common.filler")
@@ -42,7 +49,9 @@ class Candidate:
 
     @property
     def folder(self) -> str:
-        is_in_parts = isinstance(self.source, PartFiles) or (self.error and self.name != self.files[0].name)
+        is_in_parts = isinstance(self.source, PartFiles) or (
+            self.error and self.files[0].name not in self.name
+        )
         return self.name.rpartition("/")[0] if is_in_parts else self.files[0].folder
 
     @property
@@ -83,8 +92,83 @@ def gather(files: Sequence[File], named: bool = False) -> list[Candidate]:
             loose["" if named else file.folder] += columns
     known = {candidate.name for candidate in found}
     found += [c for columns in loose.values() for c in _bundles(columns) if c.name not in known]
+    found = _with_joins(found, [] if named else _submissions(tables), named)
     names = [candidate.words for candidate in found]
     return [replace(c, split="training") if is_development(c.words, names) else c for c in found]
+
+
+def _submissions(files: Sequence[File]) -> list[Candidate]:
+    """A competition's submission is of use only where another file has labels for its ids."""
+    found = []
+    for file in files:
+        if "submission" in file.words and file.suffix in SINGLE_TABLES and not _is_worth_opening(file):
+            with suppress(InputError):
+                found.append(_table(file, opening.open_table(file)))
+    return found
+
+
+def _with_joins(found: list[Candidate], submissions: list[Candidate], named: bool) -> list[Candidate]:
+    """Replace each file of ids and predictions, and the file with its labels, by the two joined."""
+    tables = {
+        c: keyed.KeyedTable(c.source)
+        for c in found + submissions
+        if c.source
+        and not isinstance(c.source, ArraySet)
+        and c.split in (None, "validation", "test")
+        and (named or not has(c.words + words(c.folder), "common.other"))
+    }
+    joins: list[Candidate] = []
+    replaced: set[Candidate] = set()
+    for scored, table in tables.items():
+        with suppress(InputError, BadCell, pa.ArrowException):  # reading names what is damaged
+            is_likely = named or scored.is_named_as_rows or "submission" in scored.words
+            if not (is_likely and not table.has_label and table.ids and (table.outputs or table.submitted)):
+                continue
+            matches = [
+                (other, joined)
+                for other, labelled in tables.items()
+                if len({scored.split, other.split} - {None}) < 2
+                and other is not scored
+                and labelled.has_label
+                and (named or table.submitted or not labelled.outputs)  # else they are rivals
+                and (joined := keyed.join(table, labelled, bool(scored.split and not other.split)))
+            ]
+            if len(matches) != 1:
+                continue
+            other, joined = matches[0]
+            bundled = [c for c in found if isinstance(c.source, ArraySet) and scored.files[0] in c.files]
+            if keyed.is_by_position(joined) and any(other.files[0] in c.files for c in bundled):
+                continue
+            join = Candidate(
+                joined.name, joined.files, scored.words + other.words, scored.split or other.split, joined
+            )
+            if tables[other].outputs and not named:
+                if keyed.restates(joined, tables[other]):
+                    continue
+                join = replace(join, words=other.words, source=None, error=_rival_scores(scored, other))
+            joins.append(join)
+            replaced |= {scored, other, *bundled}
+    return [candidate for candidate in found if candidate not in replaced] + joins
+
+
+def _rival_scores(scored: Candidate, labelled: Candidate) -> InputError:
+    return InputError(
+        f"{scored.name} and {labelled.name} hold different scores for the same ids. To measure the first, "
+        f'list both in diagnose.toml: [files] validation = ["{scored.name}", "{labelled.name}"]. '
+        "To measure the second, give its path in place of the folder."
+    )
+
+
+def one_file_a_task(place: str, files: Sequence[File]) -> InputError | None:
+    """Give the error for files that are named for different outcomes, as `val_click` and `val_like` are."""
+    outcomes = [tuple(word for word in file.words if has((word,), *families("outcome"))) for file in files]
+    if not all(outcomes) or len(set(outcomes)) < 2:
+        return None
+    columns = ", ".join(f"{name[0]}, {name[0]}_pred" for name in dict.fromkeys(outcomes))
+    return InputError(
+        f"{place}: {listed(file.name for file in files)} hold different tasks, which are never pooled. "
+        f"To gate them all, save one table with the columns {columns}, or give each file's path in turn."
+    )
 
 
 def stack(name: str, files: Sequence[File]) -> Candidate | None:
@@ -100,11 +184,10 @@ def stack(name: str, files: Sequence[File]) -> Candidate | None:
         first, second = ({array.key for array in columns_in(part)} for part in parts[:2])
     except InputError as error:
         return Candidate(name, tuple(files), (), None, error=error)
-    return (
-        Candidate(name, tuple(files), (), None, PartFiles(name, parts))
-        if first == second and len(first) > 1
-        else None
-    )
+    if first != second or len(first) < 2:
+        return None
+    refusal = one_file_a_task(SETTINGS_NAME, files)
+    return Candidate(name, tuple(files), (), None, None if refusal else PartFiles(name, parts), refusal)
 
 
 def _open(file: File, is_likely: bool) -> tuple[list[Candidate], list[Array]]:

@@ -15,12 +15,14 @@ from diagnose.datatypes.options import Options
 from diagnose.datatypes.sample import HELD_OUT, SampleKind
 from diagnose.load.curves.pick import is_curve_name
 from diagnose.load.folder import PICKLES, File, natural_order
+from diagnose.load.formats.joined import JoinedTable
 from diagnose.load.formats.source import RowSource
-from diagnose.load.names import has, words
+from diagnose.load.names import has, is_only_a_split, words
 from diagnose.load.quoting import listed
 from diagnose.load.rows import outcome
-from diagnose.load.rows.candidates import Candidate
+from diagnose.load.rows.candidates import Candidate, one_file_a_task
 from diagnose.load.rows.columns import Column, columns_of, look_up
+from diagnose.load.rows.reruns import find_rerun, have_same_order
 from diagnose.support import arrow
 
 # How surely a table holds predictions.
@@ -85,8 +87,9 @@ def _refuse_rivals(
 ) -> None:
     """Stop where another table holds other scores for what may be the same rows."""
     for rank, rival in ranked:
+        are_joins = rival is not chosen and all(isinstance(c.source, JoinedTable) for c in (rival, chosen))
         if (
-            set(rival.files) & set(chosen.files)
+            (set(rival.files) & set(chosen.files) and not are_joins)
             or rank.evidence > _POSSIBLE
             or not (rival.source and chosen.source)
         ):
@@ -259,6 +262,8 @@ def _settle(place: str, tied: list[Candidate]) -> Candidate:
         starts = [_mlflow_start(candidate.files[0]) for candidate in tied]
         if any(starts):
             return tied[starts.index(max(starts))]
+    if _are_periods(tied):
+        return max(tied, key=lambda candidate: natural_order(candidate.name))
     readable = sorted(
         tied,
         key=lambda c: (c.source is None, c.source and c.source.format not in _PRECISE_FORMATS, len(c.name)),
@@ -270,8 +275,19 @@ def _settle(place: str, tied: list[Candidate]) -> Candidate:
     raise _ambiguous(place, tied)
 
 
+def _are_periods(tied: Sequence[Candidate]) -> bool:
+    """`oot_202401` and `oot_202402` are two samples, unless they hold the same rows."""
+    return (
+        len({candidate.sample_name for candidate in tied}) == len(tied) > 1
+        and all(c.kind == "out_of_time" and is_only_a_split(c.words) and c.words[-1].isdigit() for c in tied)
+        and not any(
+            have_same_order(*pair) or find_rerun(pair, True) for pair in pairwise(map(source_of, tied))
+        )
+    )
+
+
 def _ambiguous(place: str, rivals: Sequence[Candidate]) -> InputError:
-    return InputError(
+    return one_file_a_task(place, [candidate.files[0] for candidate in rivals]) or InputError(
         f"{place}: the validation rows could be any of {listed(c.name for c in rivals)}. Give the path of "
         'one in place of the folder, or name it in diagnose.toml: [files] validation = "...".'
     )

@@ -10,7 +10,7 @@ from diagnose.datatypes.errors import InputError
 from diagnose.load.folder import HIVE_PART, SINGLE_TABLES, File, natural_order
 from diagnose.load.formats.opening import open_table
 from diagnose.load.formats.parts import PartFiles
-from diagnose.load.names import family, has, split_of, words
+from diagnose.load.names import family, has, is_only_a_split, sample_kind, split_of, words
 from diagnose.load.quoting import listed
 from diagnose.load.rows import reruns
 
@@ -90,8 +90,11 @@ def _are_parts(folder: str, shape: str, files: Sequence[File], named: bool) -> b
         return False
     if len(files) == 1:  # the only shard that is left of a set, unless the user asked for just this one
         return not named and bool(shard := _SHARD.search(files[0].stem)) and int(shard[2] if shard else 0) > 1
+    if partitions or has(name, "file.part"):
+        return True
     # Files that are only numbered are parts in a folder of their own; at the top they may be epochs.
-    return bool(partitions or has(name, "file.part") or ((folder or not name) and not _are_repeats(files)))
+    is_one_a_sample = is_only_a_split(name) and sample_kind(name) == "out_of_time"
+    return bool(folder or not name) and not is_one_a_sample and not _are_repeats(files)
 
 
 def _are_repeats(files: Sequence[File]) -> bool:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from diagnose.datatypes.errors import InputError
 from diagnose.load.formats.source import RowSource
 from diagnose.load.rows import cells
-from diagnose.load.rows.all_rows import as_text, count_combinations
+from diagnose.load.rows.all_rows import as_keys, as_text, count_combinations
 from diagnose.load.rows.bundles import role_of
 from diagnose.load.rows.columns import Column, columns_of
 from diagnose.support import arrow
@@ -60,7 +60,7 @@ def find_rerun(tables: Sequence[RowSource], copies_count: bool) -> tuple[RowSour
                 for table in ends
                 if {*names} <= {*table.sample.column_names}
             }
-            ids = {table: _joined(rows.select(key)) for table, rows in texts.items()}
+            ids = {table: as_keys(rows.select(key)) for table, rows in texts.items()}
             named = [table for table in ids if len(pc.unique(ids[table])) > _DISTINCT * len(ids[table])]
             for at, later in enumerate(named):
                 for earlier in named[:at]:
@@ -100,10 +100,6 @@ def _roles(table: RowSource) -> tuple[str | None, str | None, list[list[str]]]:
     ]
     together = [column.name for column in ids if column.is_named_as_id or role_of(column.name) == "group"]
     return label, score, alone[:_MOST_KEYS] + [together] * (len(together) > 1)
-
-
-def _joined(texts: pa.Table) -> pa.ChunkedArray:
-    return pc.binary_join_element_wise(*texts.columns, arrow.texts(["\0"])[0])
 
 
 def _may_be_id(column: Column) -> bool:
