@@ -15,6 +15,7 @@ from diagnose.load.artifacts import Artifacts
 from diagnose.load.assemble import read_runs
 from diagnose.load.config.facts import FACTS, stated_facts
 from diagnose.load.formats.arrays import ArraySet
+from diagnose.load.formats.joined import JoinedTable
 from diagnose.load.formats.source import RowSource
 from diagnose.load.plan import Plan, plan_run
 from diagnose.load.rows.reader import LocalReader, RowReader
@@ -114,7 +115,7 @@ def _facts(options: Options, log: Log) -> Iterator[str]:
 def _entry(source: RowSource) -> str | list[str]:
     if isinstance(source, ArraySet) and len(source.files) > 1:
         return [file.name for file in source.files]
-    return source.name
+    return [side.source.name for side in source.sides] if isinstance(source, JoinedTable) else source.name
 
 
 def _line(key: str, value: object, example: object, comment: str = "") -> str:
