@@ -19,6 +19,7 @@ from diagnose.judge.result import Result
 from diagnose.load import LocalReader, RowReader, load
 from diagnose.measure import Measured, measure
 from diagnose.measure.baseline import require_two_models
+from diagnose.measure.fused import settle_fused
 from diagnose.measure.sketches import with_buckets
 from diagnose.support.paths import without_paths
 
@@ -72,7 +73,9 @@ def diagnose_on(
         )
         if sketched:
             pairs = [(with_buckets(backend, run), old and with_buckets(backend, old)) for run, old in pairs]
-        measured = [measure(backend, run, baseline) for run, baseline in pairs]
+        settled = settle_fused(backend, pairs)
+        pairs = [pair for pair, _ in settled]
+        measured = [_excused(measure(backend, *pair), works) for pair, works in settled]
         compared = [one for one, (_, baseline) in zip(measured, pairs, strict=True) if baseline]
         require_two_models([one.is_the_baseline for one in compared], pairs[0][0].name)
         results = [
@@ -110,6 +113,11 @@ def choose_engine(asked: EngineName | None, *sources: Any) -> EngineName:
     if asked == "local":
         raise InputError("A Spark DataFrame is measured on Spark. Leave out engine, or give frame.toArrow().")
     return "spark"
+
+
+def _excused(measured: Measured, serves_other_tasks: bool) -> Measured:
+    data = replace(measured.facts.data, serves_other_tasks=serves_other_tasks)
+    return replace(measured, facts=replace(measured.facts, data=data))
 
 
 def _says_raw(run: Run[Any]) -> bool:

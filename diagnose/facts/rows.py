@@ -43,6 +43,7 @@ class Data:
     duplicates: RowCount | Missing  # repeats of an earlier row's id, label and score
     overlap: Overlap | Missing
     before_training_end: RowCount | Missing  # rows that predate the last training row
+    serves_other_tasks: bool = False  # a fused score that orders some task, and so owes this one no order
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Facts about the training, validation, test and out-of-time rows, side by side."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.sample import SampleKind
 from diagnose.facts.base import Missing
+from diagnose.facts.comparison import Change
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,16 @@ class SampleGap:
 
 
 @dataclass(frozen=True)
+class SampleChange(Change):
+    sample: str
+    leads: bool
+    metric: Literal["AUC", "GAUC"]
+
+
+@dataclass(frozen=True)
 class Samples:
     all: tuple[SampleFigures, ...]  # training first and out-of-time last
     reference: str  # for PSI: the training sample if it has scores, else the first that does
     held_out_gaps: tuple[SampleGap, ...]  # the surest first
     training_gaps: tuple[SampleGap, ...]  # training against the best held-out sample, if it is higher
+    changes: tuple[SampleChange, ...] = ()  # on each held-out sample that both have, the surest loss first

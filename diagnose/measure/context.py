@@ -96,6 +96,7 @@ class Context:
     auc: AucSums | None  # None with no labels
     scale: ScoreScale
     baseline_scale: ScoreScale | None = None
+    leads: bool = True  # false for another sample, which is only compared with the baseline
     shared: Memo = field(default_factory=Memo)  # what several topics need, made by the first to ask
 
     @property

@@ -33,7 +33,7 @@ def measure_lost_rows(context: Context) -> LostRows | Missing:
     deviations = 0.0
     if rows and new_rows < rows / 2:
         deviations = _against_the_kept(context)
-    elif rows and _is_same_period(current.last_time, baseline.last_time):
+    elif rows and is_same_period(current.last_time, baseline.last_time):
         # Others took their place. Redrawn rows would hold as many positives for each row.
         expected = positives * min(new_rows / rows, 1)
         deviations = max(expected - new_positives, 0) / math.sqrt(max(expected + new_positives, 1))
@@ -51,7 +51,7 @@ def measure_lost_rows(context: Context) -> LostRows | Missing:
     )
 
 
-def _is_same_period(last: int, baseline_last: int) -> bool:
+def is_same_period(last: int, baseline_last: int) -> bool:
     """A window that has moved on swaps old days for new ones, whose rate may differ."""
     return NO_TIME in (last, baseline_last) or last - baseline_last < HOUR
 

@@ -32,11 +32,11 @@ from diagnose.measure.baseline import require_comparable
 from diagnose.measure.context import Context
 from diagnose.measure.counts import RowCounts, count_rows, require_both_classes, require_scores
 from diagnose.measure.given import find_given, is_given
-from diagnose.measure.joins import join_tables
+from diagnose.measure.joins import BASELINE_SCORE, join_tables
 from diagnose.measure.logged import choose_log
 from diagnose.measure.samples import SCORED_TRAINING
 from diagnose.measure.scale import in_unit_range, read_scale
-from diagnose.measure.sentinels import ScoreRange, find_sentinels
+from diagnose.measure.sentinels import ScoreRange, find_fills, find_sentinels
 from diagnose.stats.auc import auc_sums
 from diagnose.stats.calibration import Link, loss_sums
 
@@ -82,7 +82,23 @@ def prepare(
     if given:
         values = {"label": run.column("label"), "given": given_name, "rows": counts[VALIDATION].read}
         notes.append(Note("given", values))
-    tables[VALIDATION], joins = join_tables(backend, tables, counts)
+    joined, joins = join_tables(backend, tables, counts)
+    if baseline and (counts[BASELINE].any_label or joins.baseline):
+        labelled = (tables[BASELINE], SCORE) if counts[BASELINE].any_label else (joined, BASELINE_SCORE)
+        for value, rows in find_fills(backend, *labelled, baseline_negated).items():
+            notes.append(
+                Note(
+                    "filled",
+                    {"value": (-value if baseline_negated else value) + 0, "rows": rows},
+                    problem=True,
+                )
+            )
+            tables[BASELINE] = backend.transform(
+                tables[BASELINE], partial(_ranked, sentinels=[value], negate=False)
+            )
+            counts[BASELINE] = backend.scan(count_rows, tables[BASELINE])
+            joined, joins = join_tables(backend, tables, counts)
+    tables[VALIDATION] = joined
 
     engine, validation = backend.engine(tables), tables[VALIDATION]
     view = View(group=next(iter(fields_of(validation, "group")), None))

@@ -1,13 +1,14 @@
 """Find scores such as -999, which stand for "not scored" and must not be ranked."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from diagnose.datatypes.table import SCORE, Held, Table
+from diagnose.datatypes.table import LABEL, SCORE, UNLABELLED, Field, Held, Table
 from diagnose.engine.base import Backend
 from diagnose.measure.scale import ROUNDING
-from diagnose.stats.arrays import Reals
+from diagnose.stats.arrays import Floats, Reals
 from diagnose.stats.sums import HIGHEST, LOWEST
 
 NINES = [sign * (10.0**digits - less) for digits in range(1, 10) for sign in (-1, 1) for less in (1, 2)]
@@ -18,6 +19,11 @@ FAR = 0.5
 FEWEST_REPEATS, LOWEST_POINTS = 3, 100
 # Whole numbers in a narrower span are classes or grades, of which a -1 may be one.
 NARROWEST_POINTS = 20
+FILLS = (0.0, -1.0, 0.5)
+# A fill holds this share of the rows, and this many times the rows of any usual score.
+FILL_SHARE, FILL_TIES = 0.01, 20
+# A real score moves the odds by this factor from the other rows'. To see that takes this many of a class.
+MOVES_THE_ODDS, FEWEST_EXPECTED = 1.5, 20
 
 
 @dataclass(frozen=True)
@@ -65,3 +71,30 @@ def find_sentinels(backend: Backend[Held], table: Held, scores: ScoreRange) -> d
         if max(others.lowest - value, value - others.highest) >= FAR * span
         if value or others.lowest >= LOWEST_POINTS
     }
+
+
+def _around(table: Table, score: Field, values: list[float]) -> Floats:
+    """Count the negatives and the positives that lie under, on and over each value."""
+    scores, known, positive = table[score], table[LABEL] != UNLABELLED, table[LABEL] == 1
+    places = [[scores < value, scores == value, scores > value] for value in values]
+    classes = (known & ~positive, positive)
+    return np.array([[[np.count_nonzero(r & c) for c in classes] for r in rows] for rows in places], float)
+
+
+def find_fills(backend: Backend[Held], table: Held, score: Field, negated: bool) -> dict[float, int]:
+    """Count the rows of each value, as ranked, that holds a mass of rows whose outcome is like any other's.
+
+    A join that found no score leaves such a mass. A real lowest score has far fewer positives than the rest.
+    """
+    values, found = [-value if negated else value for value in FILLS], {}
+    counts = backend.scan(partial(_around, score=score, values=values), table)
+    for value, (under, on, over) in zip(values, counts, strict=True):
+        others = under + over
+        if on.sum() < FILL_SHARE * others.sum() or on.sum() * others.min() <= FEWEST_EXPECTED * others.sum():
+            continue
+        odds = np.log((on[1] + 0.5) / (on[0] + 0.5) * others[0] / others[1])
+        if odds * np.sign(under.sum() - over.sum()) > np.log(MOVES_THE_ODDS):
+            continue
+        if on.sum() > FILL_TIES * others.sum() / backend.count_distinct(table, [score])[1] > 0:
+            found[value] = int(on.sum())
+    return found

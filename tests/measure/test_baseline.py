@@ -100,7 +100,8 @@ def test_served_scores_are_matched_by_id():
 
 def test_renumbered_or_restarting_ids_pair_nothing():
     renumbered = take(only(OLD, "score", "user"), SHUFFLE) | {"id": OLD["id"]}
-    assert facts_of(only(NEW, *BARE, "id"), renumbered).comparison == Missing(Reason.NO_BASELINE_LABELS)
+    with pytest.raises(InputError, match="nothing pairs them"):
+        facts_of(only(NEW, *BARE, "id"), renumbered)
     restarting = only(NEW, "label", "score") | {"id": NEW["id"] % 1000}
     served = take(only(NEW, "id", "score"), slice(1000))
     assert facts_of(restarting, served=served).serving == Missing(Reason.NO_SERVED_MATCH)
