@@ -50,14 +50,14 @@ def apply_rule(rule: Rule, facts: Facts, lang: Language) -> Finding:
             fix = say.sentences(text("next_step"), text("fix"))
             blame = _known(rule, "blame", rule.blame, scope)
             return finding(
-                "waived" if rule.waiver else rule.severity or raised,
+                "waived" if rule.waivers else rule.severity or raised,
                 text("title"),
                 say.sentences(text("message"), text("detail")),
                 headline=text("headline") or text("message"),
                 why=text("why"),
                 fix=fix,
                 next_step=first_sentence(fix),
-                waiver=rule.waiver,
+                waiver=rule.waiver(lang),
                 tag=text("tag"),
                 tiles=tuple(
                     name for name, holds in _known(rule, "tiles", rule.tiles, scope).items() if holds

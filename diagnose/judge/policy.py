@@ -9,11 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import get_args
 
-from diagnose.datatypes.options import FailOn
+from diagnose.datatypes.options import FailOn, Language
 from diagnose.judge.examples import ExampleError, example_facts
 from diagnose.judge.finding import apply_rule
 from diagnose.judge.outcome import TOPICS
-from diagnose.judge.rule import Rule, Severity, check_texts, read_rule
+from diagnose.judge.rule import LANGUAGES, Rule, Severity, check_texts, read_rule
 from diagnose.support.validation import Section, mistake, suggestion
 
 
@@ -121,14 +121,22 @@ def _changed(rule: Rule, change: Section) -> Rule:
     change.allow(("limits", "severity", "waive"))
     limits = change.section("limits")
     limits.allow(rule.limits)
-    if "waive" in change and not isinstance(change.values["waive"], str):
-        raise change.error("waive", "must give the reason for the waiver, in quotes")
     return replace(
         rule,
         limits={**rule.limits, **{name: _limit(rule, limits, name) for name in limits}},
         severity=change.choice("severity", get_args(Severity)) if "severity" in change else None,
-        waiver=change.text("waive") if "waive" in change else None,
+        waivers=_waivers(change) if "waive" in change else {},
     )
+
+
+def _waivers(change: Section) -> dict[Language, str]:
+    if isinstance(reason := change.values["waive"], str):
+        return {"en": change.text("waive")}
+    if not (isinstance(reason, dict) and reason):
+        raise change.error("waive", "must give the reason for the waiver, in quotes")
+    reasons = change.section("waive")
+    reasons.allow(LANGUAGES)
+    return {lang: reasons.text(lang) for lang in LANGUAGES if lang in reasons}
 
 
 def _limit(rule: Rule, limits: Section, name: str) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -59,11 +59,14 @@ class Rule:
     examples: tuple[Example, ...]
     # Set by a policy.
     severity: Severity | None = None
-    waiver: str | None = None
+    waivers: Mapping[Language, str] = field(default_factory=dict)  # the reason, in one language or both
 
     @property
     def topic(self) -> str:
         return self.id.partition(".")[0]
+
+    def waiver(self, lang: Language) -> str | None:
+        return self.waivers.get(lang) or next(iter(self.waivers.values()), None)
 
     def say(self, key: str, lang: Language, scope: Scope | None = None, domain: Domain = "") -> str:
         """One of the rule's texts, filled in; empty if it has none. A team's rule may have one language."""

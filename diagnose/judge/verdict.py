@@ -80,8 +80,8 @@ def changes(rule: Rule, lang: Language) -> Iterator[str]:
                 yield wording(lang)("judge.limit_changed", rule=rule.id, name=name, new=new, old=old)
     if rule.severity:
         yield wording(lang)(f"judge.severity_{rule.severity}", rule=rule.id)
-    if rule.waiver:
-        yield wording(lang)("judge.waived", rule=rule.id, reason=rule.waiver)
+    if reason := rule.waiver(lang):
+        yield wording(lang)("judge.waived", rule=rule.id, reason=reason)
 
 
 def limit_text(limit: float) -> str:

@@ -14,6 +14,7 @@ from diagnose.judge.outcome import Finding
 from diagnose.wording.catalogue import DASH, Wording, is_exact, show, with_interval
 
 Trend = Literal["better", "worse", "unclear"]
+GOOD_MISS = 0.1  # of the rarer class's rate, beyond noise: the default limit on calibration
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,12 @@ def _ece(facts: Facts, say: Wording) -> Tile:
     if isinstance(facts.calibration, Missing):
         return _undefined("ECE", facts.calibration, say)
     ece, change = facts.calibration.ece, facts.comparison.ece if facts.comparison else None
+    good = facts.calibration.noise_ece + GOOD_MISS * facts.calibration.rarer_rate
     # With rare positives ECE is tiny, so it gets the places that two significant digits need.
     places = 1 - math.floor(math.log10(round(ece.value, 6) or 1))
     tile = Tile(
         "ECE",
-        say("tile.ece_scope", rate=facts.calibration.observed_rate),
+        say("tile.ece_scope", good=float(f"{good:.2g}")),
         "calibration",
         *with_interval(ece, "auc", places),
     )

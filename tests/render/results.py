@@ -1,5 +1,7 @@
 """Results to render, from the rules' example facts."""
 
+import html
+import re
 from dataclasses import fields, replace
 
 from diagnose.datatypes.note import Note
@@ -20,6 +22,10 @@ def result_of(overrides=None, *, lang="en", policy=None, fail_on=None, **more):
     facts = example_facts(overrides)
     outcome = judge(facts, load_policy(policy), lang=lang, fail_on=fail_on)
     return Result(**{"name": "run", "sources": SOURCES, **more}, facts=facts, outcome=outcome, lang=lang)
+
+
+def visible(page):
+    return html.unescape(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL))
 
 
 def raising(rule_id):

@@ -1,6 +1,5 @@
 """A lender's report, and the sign-off."""
 
-import html
 import re
 from itertools import product
 
@@ -15,7 +14,7 @@ from diagnose.judge.examples import example_facts
 from diagnose.render import to_html
 from diagnose.render.exhibits import exhibits
 from diagnose.wording.catalogue import wording
-from tests.render.results import MARKUP, result_of
+from tests.render.results import MARKUP, result_of, visible
 
 RISK = {"review.domain": "risk"}
 FOREIGN = {
@@ -28,10 +27,6 @@ def loans(rows=3000, seed=0):
     rng = np.random.default_rng(seed)
     chance = expit(rng.normal(-1.5, 1, rows))
     return pd.DataFrame({"is_bad": (rng.random(rows) < chance).astype(int), "score": chance})
-
-
-def visible(page):
-    return html.unescape(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL))
 
 
 @pytest.mark.parametrize(

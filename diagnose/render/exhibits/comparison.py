@@ -16,7 +16,6 @@ from diagnose.render.tiles import trend, weighting
 from diagnose.wording.catalogue import Wording, show
 
 CHARTED_SLICES = 8
-SPLIT_PLACES = 5  # few pairs lie within groups, so their part can be vanishingly small
 
 
 def comparison(facts: Facts, say: Wording) -> Exhibit | None:
@@ -47,11 +46,15 @@ def comparison(facts: Facts, say: Wording) -> Exhibit | None:
     )
     split, by_slice = _gain_split(compared, say), _by_slice(compared, say)
     proofs: dict[str, list[Block]] = {
-        "gain-split": [chart, split],
+        "gain-split": [split, chart],
         "slices": [chart, by_slice[0]],
     }
+    changed = {label: change.change for label, change in ranking.items() if change}
+    worst = min(changed, key=lambda label: changed[label].value)
     caption = say("comparison.caption", change=compared.auc.change)
-    return Exhibit(caption, [chart], [listing, split, *by_slice, details], proofs)
+    if changed[worst] is not compared.auc.change:
+        caption += " · " + say("comparison.lowest", metric=worst, change=changed[worst])
+    return Exhibit(caption, [chart], [listing, split, *by_slice, details], proofs, "baseline")
 
 
 def _ranking_changes(facts: Facts, compared: Comparison, say: Wording) -> dict[str, Change | Missing]:
@@ -85,22 +88,22 @@ def _change_cells(label: str, change: Change, form: str = "auc") -> tuple[str, .
 
 
 def _gain_split(compared: Comparison, say: Wording) -> Intervals:
+    """Nearly all pairs lie between groups in any run, so each part is shown for its own pairs."""
     rows = []
     if split := compared.split:
+        parts = {
+            "between": (split.between, 1 - split.within_share),
+            "within": (split.within, split.within_share),
+        }
         rows = [
-            Row(
-                say("groups.between"),
-                round(split.between, SPLIT_PLACES),
-                aside=say("groups.of_pairs", share=1 - split.within_share),
-            ),
-            Row(
-                say("groups.within"),
-                round(split.within, SPLIT_PLACES),
-                aside=say("groups.of_pairs", share=split.within_share),
-            ),
+            Row(say(f"groups.{name}"), part / share, aside=say("groups.of_pairs", share=share))
+            for name, (part, share) in parts.items()
+            if share
         ]
-    axis, note = Axis(say("comparison.split_axis")), say("comparison.split_note")
-    return Intervals(say("comparison.split"), axis, rows, "signed", reference=0, bars=True, note=note)
+    note = say("comparison.split_note")
+    return Intervals(
+        say("comparison.split"), change_axis(say), rows, "change", reference=0, bars=True, note=note
+    )
 
 
 def _by_slice(compared: Comparison, say: Wording) -> list[Block]:

@@ -65,8 +65,8 @@ def _top_of_list(groups: Grouping, say: Wording) -> Figures:
     if top := groups.top:
         at_k: dict[str, float | Estimate] = {
             "NDCG": top.ndcg,
-            "Precision": top.precision,
-            "Recall": top.recall,
+            say("top.precision"): top.precision,
+            say("top.recall"): top.recall,
         }
         rows = [(f"{name}@{top.k}", show(value)) for name, value in at_k.items()] + [("MRR", show(top.mrr))]
     notes = [say("groups.top_note"), say("groups.graded") if top and top.graded else ""]

@@ -100,7 +100,10 @@ def _progress(training: Training, say: Wording) -> Figures:
 
 def _set_up(facts: Facts, say: Wording) -> Figures:
     stated = [
-        (name, say.name("config", value) if isinstance(value, str) else show(value, "exact"))
+        (
+            say.name("set_up", name),
+            say.name("config", value) if isinstance(value, str) else show(value, "exact"),
+        )
         for name, value in vars(facts.config).items()
         if isinstance(value, str | float | int)
     ]
