@@ -4,17 +4,19 @@ Every `--slice` value is measured. Other columns are screened on a sample, and t
 then measured on all rows, with intervals that allow for every segment that was screened.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
 from diagnose.datatypes.table import LABEL, SCORE, UNLABELLED
-from diagnose.engine.views import View
+from diagnose.engine.views import Values, View
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.comparison import Comparison, SegmentChange, SegmentChanges, SliceChange
+from diagnose.measure.bins import Bins
 from diagnose.measure.change import change
 from diagnose.measure.context import TOO_FEW, Context
 from diagnose.measure.search import (
@@ -29,7 +31,7 @@ from diagnose.measure.search import (
     slice_parts,
 )
 from diagnose.measure.segments import FEWEST_OF_A_CLASS, value_name
-from diagnose.stats.arrays import share
+from diagnose.stats.arrays import Floats, share
 from diagnose.stats.auc import PairedAucSums, paired_auc_sums
 from diagnose.stats.gauc import PairedMeans, paired_group_sums
 from diagnose.stats.ids import encode
@@ -39,6 +41,8 @@ from diagnose.stats.uncertainty import Variance
 
 LOSERS, WINNERS = 3, 2  # measured in full, by each metric
 FEWEST_GROUPS = 30  # with fewer, a mean of groups' AUCs is too far from normal for a test among many
+FEWEST_TO_SCATTER, SCATTER_LEVEL = 20, 0.9
+HEAVY_TAIL = 1.15  # between really retrained models, the furthest segments stray more than a normal law says
 Metric = Literal["AUC", "GAUC"]
 
 
@@ -88,12 +92,12 @@ def measure_segment_changes(
         if (auc := sums.auc).current is not None and auc.baseline is not None
     ]
     large = [(part, sums) for part, sums in sliced if sums.auc.rows >= SMALLEST_SHARE * rows]
-    changes = _changes(context, large, NAMED_ALPHA / max(len(large), 1))
+    changes = _changes(context, large, NAMED_ALPHA / max(len(large), 1), {})
     parts, screened = _screen(context, views, whole)
     if parts:
-        engine, splitters = engine_for(context, parts)
+        engine, splitters = engine_for(context, list(parts))
         found = engine.parallel_map(lambda splitter: engine.sum_by(sums_of, splitter, *views)[0], splitters)
-        changes += _changes(context, list(zip(parts, found, strict=True)), SEARCH_ALPHA / screened)
+        changes += _changes(context, list(zip(parts, found, strict=True)), SEARCH_ALPHA / screened, parts)
     changes.sort(key=lambda one: (one.change.clearness or 0) * np.sign(one.change.value))
     segments: SegmentChanges | Missing = SegmentChanges(tuple(changes), len(large) + screened)
     if not (changes or screened):
@@ -102,7 +106,7 @@ def measure_segment_changes(
 
 
 def _changes(
-    context: Context, measured: Sequence[tuple[Part, PartSums]], alpha: float
+    context: Context, measured: Sequence[tuple[Part, PartSums]], alpha: float, scatter: Mapping[Part, float]
 ) -> list[SegmentChange]:
     rows, metrics = context.row_counts.labelled, 2 if context.view.group else 1
     return [
@@ -118,20 +122,20 @@ def _changes(
         )
         for part, sums in measured
         for metric, baseline, current, variance in sums.figures()
-        for moved in [change(baseline, current, variance, alpha / metrics)]
+        for moved in [change(baseline, current, variance.scaled(scatter.get(part, 1)), alpha / metrics)]
     ]
 
 
-def _screen(context: Context, views: tuple[View, View], whole: Comparison) -> tuple[list[Part], int]:
-    """Choose the segments that moved most beyond the whole, and count all that were tried."""
+def _screen(context: Context, views: tuple[View, View], whole: Comparison) -> tuple[dict[Part, float], int]:
+    """Choose the segments that moved most beyond the whole, each with its `_scatter`, and count all tried."""
     if not (fields := searched_fields(context, "feature", "position", "bid")):
-        return [], 0
+        return {}, 0
     sample, old = context.sample(), views[1].score
     table = sample.table
     rows = (table[LABEL] != UNLABELLED) & ~np.isnan(table[old])
     columns = [found for field in fields if (found := candidates_in(context, field, rows))]
     if not columns:
-        return [], 0
+        return {}, 0
     labels, scores = table[LABEL][rows] == 1, (table[SCORE][rows], table[old][rows])
     screens: list[tuple[AucScreen | GaucScreen, float]] = [
         (AucScreen.of(labels, sample.weights[rows], *scores), whole.auc.change.value)
@@ -139,9 +143,26 @@ def _screen(context: Context, views: tuple[View, View], whole: Comparison) -> tu
     if views[0].group and whole.gauc:
         groups = encode(table[views[0].group]).values[rows]
         screens.append((GaucScreen.of(labels, groups, *scores), whole.gauc.change.value))
-    parts = []
+    parts: dict[Part, float] = {}
     for screen, overall in screens:
         rough = [(column, *screen.changes(column.members, column.codes)) for column in columns]
-        parts += best_of([(c, share(min(overall, 0) - moved, error)) for c, moved, error in rough], LOSERS)
-        parts += best_of([(c, share(moved - max(overall, 0), error)) for c, moved, error in rough], WINNERS)
-    return list(dict.fromkeys(parts)), sum(len(column.parts) for column in columns)
+        chosen = best_of([(c, share(min(overall, 0) - moved, error)) for c, moved, error in rough], LOSERS)
+        chosen += best_of([(c, share(moved - max(overall, 0), error)) for c, moved, error in rough], WINNERS)
+        strays = {
+            c.parts[0].cut: share(moved - overall, error)[c.members.sum(axis=1) == 1]
+            for c, moved, error in rough
+        }
+        parts |= {part: max(parts.get(part, 1), _scatter(strays, part)) for part in chosen}
+    return parts, sum(len(column.parts) for column in columns)
+
+
+def _scatter(strays: Mapping[Bins | Values, Floats], part: Part) -> float:
+    """Give how many times more the other columns' segments stray from the whole than their rows explain.
+
+    Another seed alone moves every segment a little, and a loss must stand out from that.
+    """
+    others = np.concatenate([np.zeros(0), *(z for cut, z in strays.items() if cut is not part.cut)])
+    if len(others) < FEWEST_TO_SCATTER:
+        return 1.0
+    by_chance = NormalDist().inv_cdf((1 + SCATTER_LEVEL) / 2)
+    return HEAVY_TAIL * float(np.quantile(np.abs(others), SCATTER_LEVEL)) / by_chance
