@@ -31,4 +31,4 @@ def test_three_samples_and_a_champion_that_scored_rows_which_the_run_lost(tmp_pa
     own["score"][::7] = np.nan
     report = assert_engines_agree(write_parts(tmp_path / "scored", own), baseline_score="champion")
     assert len(report.to_dict()["samples"]) == 3
-    assert report.facts.lost_rows.rows > 250
+    assert report.facts.lost_rows.rows.rows > 250
