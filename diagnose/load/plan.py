@@ -14,9 +14,10 @@ from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
 from diagnose.load.names import words
 from diagnose.load.quoting import listed
-from diagnose.load.rows import cells, discover, features, outcome
+from diagnose.load.rows import cells, discover, features, outcome, stacked
 from diagnose.load.rows.candidates import Candidate
 from diagnose.load.rows.columns import Column, look_up, role_words
+from diagnose.load.rows.evidence import NoScore
 from diagnose.load.rows.layout import Layout, Selection
 from diagnose.load.rows.roles import Chooser, Purpose, holds_logits, require_column
 from diagnose.load.rows.tasks import find_tasks, owner_of, subject_of
@@ -64,6 +65,7 @@ def plan_run(artifacts: Artifacts, options: Options, has_labels: Callable[[], bo
         layout = Chooser(
             source.name, artifacts.columns(source), plan.options, reserved=reserved, has_labels=has_labels
         ).layout()
+        layout = _of_task(layout, artifacts.columns(source), plan)
         if len(tasks) > 1:
             layout = replace(layout, notes=tuple(note for note in layout.notes if note.key != "other_tasks"))
         plan.tables["validation"] = source, _without_stray_arrays(source, layout, plan)
@@ -113,11 +115,16 @@ def _tasks(artifacts: Artifacts, options: Options) -> tuple[list[Task], list[Tas
     elif not tasks:
         old = [look_up(name, columns) for name in old_scores]
         tasks, fused = find_tasks(source.name, [column for column in columns if column not in old])
-    tasks = [replace(task, given=options.column("given") or task.given) for task in tasks or [Task()]]
+    tasks = tasks or [Task()]
+    if not tasks[0].name and len(stacked_tasks := _stacked_tasks(columns, options)) > 1:
+        tasks = [Task(name) for name in stacked_tasks]
+    tasks = [replace(task, given=options.column("given") or task.given) for task in tasks]
     if options.column("given") and len(tasks) > 1:  # a label is not conditional on itself
         tasks = [replace(task, given=NO_COLUMN) if task.label == task.given else task for task in tasks]
     subjects = {task.name: subject_of(task.label or task.name) for task in tasks}
     for name in old_scores:
+        if len(old_scores) == 1 and {task.score for task in tasks} == {None}:  # they share their columns
+            return [replace(task, baseline_score=name) for task in tasks], fused
         owner = tasks[0].name if len(tasks) == len(old_scores) == 1 else owner_of(words(name), subjects)
         if owner is None:
             raise InputError(
@@ -126,6 +133,23 @@ def _tasks(artifacts: Artifacts, options: Options) -> tuple[list[Task], list[Tas
             )
         tasks = [replace(task, baseline_score=name) if task.name == owner else task for task in tasks]
     return tasks, fused
+
+
+def _stacked_tasks(columns: Sequence[Column], options: Options) -> dict[str, Selection]:
+    """A column that the user gave a role, such as a slice, does not mark tasks."""
+    stated = {name for role in ROLES for name in options.named(role)}
+    return stacked.task_rows([column for column in columns if column.name not in stated])
+
+
+def _of_task(layout: Layout, columns: Sequence[Column], plan: Plan) -> Layout:
+    """Keep the task's own rows, where the table stacks those of several."""
+    rows = _stacked_tasks(columns, plan.options)
+    is_stacked = "validation" in plan.tables and plan.layout.task is not None
+    if plan.task.name in rows:
+        return replace(layout, task=rows[plan.task.name])
+    if is_stacked or (len(rows) > 1 and "validation" in plan.tables and plan.task.label is None):
+        raise NoScore(f"{layout.name}: it does not mark any rows as this task's. Use the same tasks in both.")
+    return layout
 
 
 def _without_stray_arrays(source: RowSource, layout: Layout, plan: Plan) -> Layout:
@@ -170,6 +194,7 @@ def _add_table(
         layout = Chooser(
             source.name, columns, stated, purpose, like, has_labels=lambda: purpose == "sampled"
         ).layout()
+        layout = _of_task(layout, columns, plan)
     except InputError as error:
         plan.notes += skipped([error])
         return
@@ -255,7 +280,9 @@ def plan_baseline(artifacts: Artifacts, run: Plan, flags: Options, options: Opti
     off = {role: NO_COLUMN for role in ROLES if flags.turns_off(role) and role not in options.columns}
     options = options.with_columns(**off)
     chooser = Chooser(source.name, columns, options, "baseline", run.layout, wanted_sample=run.kind)
-    layout = features.with_same_features(source, columns, chooser.layout(), run.layout, ["feature"])
+    layout = features.with_same_features(
+        source, columns, _of_task(chooser.layout(), columns, run), run.layout, ["feature"]
+    )
     lead = lead_sample(artifacts.validation, layout)
     return Plan(
         run.task,

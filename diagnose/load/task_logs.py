@@ -17,9 +17,14 @@ TaskFilter = Callable[[Sequence[Record], Configs, bool], tuple[Sequence[Record],
 
 def task_filter(plan: Plan, plans: Sequence[Plan], scored_labels: Sequence[str]) -> TaskFilter:
     """`scored_labels` are the labels that have scores in the table, whether or not they are measured."""
-    label = plan.layout.fields.get(LABEL, "")
-    subjects = {name: subject_of(name) for name in (label, *scored_labels)}
-    subjects |= {p.task.label or "": subject_of(p.task.name) for p in plans if p.task in p.options.tasks}
+    label = plan.task.name if plan.layout.task else plan.layout.fields.get(LABEL, "")
+    stacked = [p.task.name for p in plans if p.layout.task]
+    subjects = {name: subject_of(name) for name in (label, *scored_labels, *stacked)}
+    subjects |= {
+        p.task.label or "": subject_of(p.task.name)
+        for p in plans
+        if p.task in p.options.tasks and not stacked
+    }
     # A number in a series' name is an evaluation set's, as in `valid_1`, more often than a task's.
     subjects = {
         name: tuple(word for word in subject if not word.isdigit()) for name, subject in subjects.items()

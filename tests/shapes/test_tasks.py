@@ -10,7 +10,7 @@ import diagnose
 from diagnose.datatypes.options import Options
 from diagnose.load import write_settings
 from tests.load.runs import write
-from tests.shapes.runs import auc_of, funnel, scored
+from tests.shapes.runs import auc_of, funnel, raised, scored
 
 ROWS = funnel()
 CLICKED = ROWS[ROWS.click == 1]
@@ -162,11 +162,14 @@ def test_tasks_can_be_stated_saved_and_written_down(tmp_path):
     assert aucs(diagnose.check(saved)) == expected
 
 
-def test_the_plain_pair_wins_and_the_other_task_is_named():
-    report = diagnose.check(ROWS.rename(columns={"like": "label", "like_pred": "score"}))
-    assert list(aucs(report).values()) == approx([AUCS["like"]]) and "click, conversion" in " ".join(
-        report.to_text().split()
+def test_the_plain_pair_is_the_first_task_and_an_input_score_is_none():
+    rows = ROWS.rename(columns={"like": "label", "like_pred": "score"})
+    assert aucs(diagnose.check(rows)) == approx(
+        {"label": AUCS["like"]} | {t: AUCS[t] for t in ("click", "conversion")}
     )
+    assert next(iter(diagnose.check(rows).tasks)) == "label"
+    inputs = rows[["label", "score"]].assign(is_premium=ROWS.click, premium_score=ROWS.pctr)
+    assert list(aucs(diagnose.check(inputs)).values()) == approx([AUCS["like"]])
 
 
 def test_a_head_that_predicts_too_much_is_not_conditional_if_it_was_validated_on_all_rows(tmp_path):
@@ -180,3 +183,34 @@ def test_a_head_that_predicts_too_much_is_not_conditional_if_it_was_validated_on
     rows.to_csv(tmp_path / "val.csv", index=False)
     (tmp_path / "history.csv").write_text(f"epoch,val_favorite_auc\n1,0.6\n2,{auc:.4f}\n")
     assert aucs(diagnose.check(tmp_path))["favorite"] == approx(auc)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"like": "is_like", "like_pred": "pltr"},
+        {"conversion": "deal"},
+        {"click": "ctr_label", "conversion": "cvr_label"},
+        {"click": "label", "conversion": "cvr_label"},
+    ],
+)
+def test_no_head_is_lost_for_its_name(names):
+    assert sorted(aucs(diagnose.check(ROWS.rename(columns=names))).values()) == approx(sorted(AUCS.values()))
+
+
+def test_tasks_that_are_stacked_in_rows_are_never_pooled(tmp_path):
+    def stacked(noise):
+        parts = {"click": scored(seed=1), "like": scored(seed=2, noise=noise, shift=-2)}
+        return pd.concat(rows.assign(task=task, row_id=np.arange(3000)) for task, rows in parts.items())
+
+    new, old = stacked(noise=2), stacked(noise=0)
+    new.to_csv(tmp_path / "val.csv", index=False)
+    expected = {task: roc_auc_score(rows.label, rows.score) for task, rows in new.groupby("task")}
+    (tmp_path / "history.csv").write_text(f"epoch,val_auc_click\n1,0.6\n2,{expected['click']}\n")
+    write_settings(tmp_path, Options())
+    report = diagnose.check(tmp_path, baseline=old)
+    assert aucs(report) == approx(expected)
+    assert [task.gate_passes for task in report.tasks.values()] == [True, False]
+    assert "scope.logged-auc" not in raised(report.tasks["like"])
+    assert not diagnose.check(new.assign(old=old.score.to_numpy()), baseline_score="old").gate_passes
+    assert auc_of(diagnose.check(new, slice="task", id="none")) == approx(roc_auc_score(new.label, new.score))

@@ -38,7 +38,13 @@ class OutcomeSearch:
         if len(owners) == 1 and (score or not tasks.has_plain_pair(self.columns)):
             return owners[0]
         named = [column for column in outcome.named_labels(self.free) if column is not score]
-        return outcome.settle_label(self.table, named) if named else None
+        label = outcome.settle_label(self.table, named) if named else None
+        if label and score and label in self.owned and tasks.is_of_another_outcome(score, label):
+            raise InputError(
+                f"{self.table}: {score.name!r} is named for another outcome than {label.name!r}. Name its "
+                "label with --label."
+            )
+        return label
 
     def unnamed_label(self, score: Column, required: bool) -> Column | None:
         """A column with two values may be an input, unless it is all there is or the scores fit it."""
@@ -87,7 +93,9 @@ class OutcomeSearch:
             if c not in best and self._rank(c) <= outcome.VAGUE and not outcome.same_order(score, c)
         ]
         outputs = [
-            column for column in rivals if column in contenders and self._rank(column) <= outcome.QUALIFIED
+            c
+            for c in rivals
+            if c in contenders and (self._rank(c) <= outcome.QUALIFIED or _outdoes_by_name(c, score))
         ]
         # The plain name wins, unless it holds whole points beside a probability.
         is_plain = fold(score.name) == "score" and (
@@ -182,6 +190,12 @@ class OutcomeSearch:
         # In a table saved without a header, the names are the first row's cells.
         names = quoted((column.name for column in self.columns), 20)
         return InputError(f"{self.table}: no {role} among {names}. Add {what}, or name one with --{role}.")
+
+
+def _outdoes_by_name(rival: Column, score: Column) -> bool:
+    """Beside probabilities under a model's name, such as `xgb`, a `risk_score` may be an input."""
+    is_sure = has(score.words, "score.probability", "score.prediction", "score.logit", "score.model")
+    return has(rival.words, "score.model") and rival.is_probability and rival.has_fractions and not is_sure
 
 
 def _fits(label: Column, score: Column) -> bool:

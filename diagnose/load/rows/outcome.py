@@ -38,11 +38,18 @@ def ambiguous(table: str, role: str, columns: Sequence[Column]) -> InputError:
     )
 
 
+def is_never_a_label(name: Sequence[str]) -> bool:
+    """`cvr` is a score, but `cvr_label` is its label."""
+    return has(name, "label.never") or (
+        has(name, "label.rate") and not has(name, "label.plain", "label.explicit")
+    )
+
+
 def label_rank(name: Sequence[str]) -> int | None:
     """Rank `label`, `y_true` and `click` 0 to 2, the same among other words 3 to 5, and `status` 6."""
     kind = next((at for at, paths in enumerate(_LABEL_KINDS) if has(name, *paths)), None)
     is_possible = has(name, "label.possible") and kind in (None, len(_LABEL_KINDS) - 1)
-    if has(name, "label.never"):
+    if is_never_a_label(name):
         return None
     rest = without(name, "label.filler", *(path for paths in _LABEL_KINDS for path in paths))
     rest = without(rest, "label.possible", "label.possible_filler") if is_possible else rest

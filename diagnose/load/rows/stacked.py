@@ -1,4 +1,4 @@
-"""Tables that stack the rows of several samples, steps or runs, which must never be pooled."""
+"""Tables that stack the rows of several samples, tasks, steps or runs, which must never be pooled."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.sample import SampleKind
 from diagnose.load.folder import natural_order
+from diagnose.load.limits import MOST_TASKS
 from diagnose.load.names import (
     SPLIT_FAMILIES,
     Words,
@@ -32,25 +33,31 @@ def find_samples(table: str, columns: Sequence[Column], named: Column | None) ->
     found = [
         samples for column in ([named] if named else columns) if (samples := _samples(column, bool(named)))
     ]
-    if named and not found:
-        raise InputError(
-            f"{table}: --split names {named.name!r}, whose values are {quoted(sorted(named.classes))}. "
-            "Mark the rows as train, validation, test or oot."
-        )
+    for column in [] if found else [named] if named else filter(_is_called_split, columns):
+        if len(values := _values(column)) > 1 or named:
+            raise InputError(
+                f"{table}: the values of {column.name!r}, {quoted(values)}, do not say which sample is "
+                "which. Mark the rows as train, validation, test or oot or, to pool them, add --split none."
+            )
     plain = [samples for samples in found if _is_named_as_split(words(samples[0].column))]
     found = plain or found
     names = [samples[0].column for samples in found]
     if len(found) > 1 and len(columns[0].rows.counts(names)) > max(map(len, found)):
         raise InputError(
-            f"{table}: the samples could be marked by any of {listed(names)}. Choose one with --split."
+            f"{table}: the samples could be marked by any of {listed(names)}. Choose one with --split or, "
+            "if each marks some of them, save one column of train, validation, test and oot."
         )
     return max(found, key=len, default=[])
 
 
 def _is_named_as_split(name: Words) -> bool:
-    return has(name, "split.column") and not without(
-        name, "split.column", "common.identifier", "common.filler"
-    )
+    rest = without(name, "split.column", "split.vague_column", "common.identifier", "common.filler")
+    return has(name, "split.column") and not rest
+
+
+def _is_called_split(column: Column) -> bool:
+    name = words(column.name)
+    return "split" in name and _is_named_as_split(name) and len(column.classes) <= _MOST_SAMPLES
 
 
 def _samples(column: Column, is_stated: bool) -> list[Selection]:
@@ -64,16 +71,18 @@ def _samples(column: Column, is_stated: bool) -> list[Selection]:
             _selections(column, kinds) if len(set(kinds.values())) > 1 or "training" in kinds.values() else []
         )
     is_named = is_stated or _is_named_as_split(name)
-    # Under another name, every value must be such a word: a `mode` of train, bus or car marks no sample.
-    fits = any if is_named else all
-    if not is_stated and not (
-        column.classes and fits(_kind(words(text), is_named) for text in column.classes)
+    if not is_stated and (
+        len(column.classes) > _MOST_SAMPLES
+        or not any(_kind(words(text), is_named) for text in column.classes)
     ):
         return []
     values = _values(column)
-    if len(values) > _MOST_SAMPLES or not fits(_kind(words(value), is_named) for value in values):
-        return []
     every = [words(value) for value in values]
+    found = {_kind(value, is_named) for value in every}
+    # Under another name, other words need two samples beside them: train, bus and car mark none.
+    is_sure = len(found) > 2 and any(has(value, "split.sure") for value in every)
+    if len(values) > _MOST_SAMPLES or found <= {None} or (None in found and not (is_named or is_sure)):
+        return []
     samples = _selections(
         column,
         {
@@ -109,6 +118,17 @@ def _selections(column: Column, kinds: dict[str, SampleKind]) -> list[Selection]
 
 def _values(column: Column) -> list[str]:
     return [value for (value,) in column.rows.counts([column.name]) if value]
+
+
+def task_rows(columns: Sequence[Column]) -> dict[str, Selection]:
+    """Give each task's rows, where a column such as `task` says which task a row is of."""
+    for column in columns:
+        name = without(column.words, "common.identifier", "split.vague_column")
+        if len(name) == 1 and has(name, "stack.task") and len(column.classes) <= MOST_TASKS:
+            values = sorted(_values(column), key=natural_order)
+            if len(values) <= MOST_TASKS:
+                return {value: Selection(column.name, (value,)) for value in values}
+    return {}
 
 
 def last_step(

@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from diagnose.datatypes.options import Task
-from diagnose.load.names import Words, fold, has, without, words
-from diagnose.load.rows import outcome
+from diagnose.load.names import Words, family, fold, has, without, words
+from diagnose.load.rows import cells, outcome
 from diagnose.load.rows.columns import Column, role_words, widened
+from diagnose.support import arrow
 
 Owner = TypeVar("Owner")
+_CLEAR = 3  # standard errors
 # The words of each of these families name one outcome. The other families list different outcomes.
 SYNONYMS = tuple(
     f"outcome.{name}" for name in ("click", "purchase", "default", "fraud", "churn", "relevance")
@@ -76,7 +80,35 @@ def scores_by_label(columns: Sequence[Column]) -> dict[Column, list[Column]]:
         is_of_an_outcome = is_named_label and rank == outcome.SOME_SCORE
         if rank <= outcome.QUALIFIED or (score.has_fractions and (is_of_an_outcome or not is_outranked)):
             owned[label].append(score)
-    return {label: scores for label, scores in owned.items() if scores}
+    owned = {label: scores for label, scores in owned.items() if scores}
+    if owned:
+        taken = {score for scores in owned.values() for score in scores}
+        heads = [score for score in outputs if score not in taken and _is_named_as_a_head(score)]
+        unscored = [
+            c for c in labels if c not in owned and subjects[c] and outcome.label_rank(c.words) is not None
+        ]
+        for score in heads:
+            ranked = [label for label in unscored if label not in owned and _ranks(score, label)]
+            if len(ranked) == 1:
+                owned[ranked[0]] = [score]
+    return {label: owned[label] for label in labels if label in owned}
+
+
+def _is_named_as_a_head(score: Column) -> bool:
+    """Rankers name a head for its rate, as in `pcvr` and `pltr`."""
+    return bool(re.fullmatch(r"p[a-z]{0,4}[tv]r", "".join(score.words))) and score.is_probability
+
+
+def _ranks(score: Column, label: Column) -> bool:
+    """Say whether the positives' scores are clearly the higher, in the rows at hand."""
+    if not label.is_boolean or len(score.numbers) != len(label.values):
+        return False
+    known = np.isfinite(score.numbers)
+    classes, places = arrow.encode(cells.class_column(label.values))
+    labels = np.array([cells.spelling(value) in family("label.positive") for value in classes])[places][known]
+    if not 0 < labels.sum() < len(labels) or not score.numbers[known].std():
+        return False
+    return bool(np.corrcoef(labels, score.numbers[known])[0, 1] * np.sqrt(len(labels)) > _CLEAR)
 
 
 def _is_chance_of(name: Words, subject: Words) -> bool:
@@ -86,8 +118,11 @@ def _is_chance_of(name: Words, subject: Words) -> bool:
 
 
 def _may_be_label(column: Column) -> bool:
-    is_output = has(column.words, "label.never") or (column.words[:1] == ("p",) and len(column.words) > 1)
-    return len(column.classes) <= 2 and not (is_output or column.has_fractions or column.is_named_as_id)
+    is_output = outcome.is_never_a_label(column.words) or (
+        column.words[:1] == ("p",) and len(column.words) > 1
+    )
+    is_two_valued = len(column.classes) <= 2 or column.classes == {"-1", "0", "1"}  # -1 marks no outcome
+    return is_two_valued and not (is_output or column.has_fractions or column.is_named_as_id)
 
 
 def has_plain_pair(columns: Sequence[Column]) -> bool:
@@ -97,7 +132,9 @@ def has_plain_pair(columns: Sequence[Column]) -> bool:
 def find_tasks(table: str, columns: Sequence[Column]) -> tuple[list[Task], list[Task]]:
     """List the tasks of a table that has several, and each fused score against each of their labels."""
     owned = scores_by_label(columns)
-    if not owned or has_plain_pair(columns):
+    if has_plain_pair(columns):  # beside these, a `fraud_score` is more likely an input than a head
+        owned = {label: sure for label, scores in owned.items() if (sure := list(filter(_is_head, scores)))}
+    if not owned:
         return [], []
     taken = {*owned, *(score for scores in owned.values() for score in scores)}
     rest = [column for column in columns if column not in taken]
@@ -105,6 +142,9 @@ def find_tasks(table: str, columns: Sequence[Column]) -> tuple[list[Task], list[
     plain = [c for c in outcome.named_labels(rest) if not subject_of(c.name) and len(c.classes) <= 2]
     if len(plain) == 1 and (sure := [c for c in spare if outcome.rank_as_score(c) == outcome.PLAIN]):
         owned[plain[0]], spare = sure, [column for column in spare if column not in sure]
+        if has_plain_pair(columns):
+            owned[plain[0]] = [score for score in sure if fold(score.name) == "score"]
+            columns, spare = [plain[0], *(column for column in columns if column is not plain[0])], []
     pairs = [
         (label, scores)
         for label in columns
@@ -122,6 +162,10 @@ def find_tasks(table: str, columns: Sequence[Column]) -> tuple[list[Task], list[
         Task(f"{_name(label)} ({score.name})", label.name, score.name) for score in spare for label in owned
     ]
     return tasks, fused
+
+
+def _is_head(score: Column) -> bool:
+    return outcome.rank_as_score(score) in (None, outcome.PLAIN, outcome.QUALIFIED) and score.has_fractions
 
 
 def _is_model_output(score: Column) -> bool:
