@@ -4,7 +4,7 @@ RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 SPARK := .venv/.spark
 
-.PHONY: demo test oldest-numpy lint spark accuracy speed rules screenshot clean
+.PHONY: demo test oldest lint spark accuracy speed rules screenshot clean
 
 demo: $(RUNTIME)
 	$(BIN)/diagnose --demo
@@ -13,7 +13,7 @@ test: $(DEV)
 	$(BIN)/pytest
 
 # RecBole and FuxiCTR hold NumPy at 1.26, whose rules for mixing types differ. Most clusters run Spark 3.5.
-oldest-numpy: | $(BIN)/python
+oldest: | $(BIN)/python
 	$(PYTHON) -m venv --without-pip .venv/oldest
 	$(BIN)/python -m pip --python .venv/oldest/bin/python install --quiet --no-compile \
 		'numpy==1.26.*' 'pyspark==3.5.*' pytest scikit-learn markdown-it-py setuptools --editable .
@@ -31,7 +31,7 @@ spark: $(SPARK)
 accuracy: $(DEV)
 	$(BIN)/python -m benchmarks.accuracy
 
-speed: $(DEV) .venv/peers .venv/evidently
+speed: $(DEV) .venv/peers .venv/evidently .venv/deepchecks
 	$(BIN)/python -m benchmarks.speed
 
 rules: $(RUNTIME)
@@ -54,9 +54,10 @@ $(DEV) $(SPARK): .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@ $(RUNTIME)
 
-# The peers get their own environments: Evidently needs pandas under 3.
+# The peers get their own environments: Evidently and deepchecks need older libraries.
 .venv/peers: PEERS := scors polars pauc scikit-learn pandas pyarrow
 .venv/evidently: PEERS := evidently 'pandas<3' pyarrow
-.venv/peers .venv/evidently: | $(BIN)/python
+.venv/deepchecks: PEERS := deepchecks 'scikit-learn<1.6' 'numpy<2' 'pandas<2.2' 'pyarrow<20' 'setuptools<80' anywidget
+.venv/peers .venv/evidently .venv/deepchecks: | $(BIN)/python
 	$(PYTHON) -m venv $@
 	$@/bin/python -m pip install --quiet $(PEERS) || (rm -rf $@ && false)

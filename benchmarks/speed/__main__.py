@@ -8,7 +8,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -45,34 +47,53 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
+@dataclass(frozen=True)
+class Race:
+    name: str
+    ours: str | None  # a contestant, or else the command
+    peer_name: str
+    peer: str
+    target: int
+    shape: str = "plain"
+    fewer: int = 1  # it has this many times fewer rows than `--rows`
+    environment: str = "peers"
+
+
+RACES = (
+    Race("`metrics.auc`", "our_auc", "`scors.roc_auc`", "scors_auc", 10),
+    Race("`metrics.gauc`", "our_gauc", "polars", "polars_gauc", 3),
+    Race("`metrics.auc_interval`", "our_interval", "pauc", "pauc_interval", 8),
+    Race("Plain rows", None, "scikit-learn", "sklearn_script", 2),
+    Race("Plain rows", None, "Evidently", "evidently_script", 10, fewer=10, environment="evidently"),
+    Race("A full review", None, "scikit-learn", "sklearn_script", 1, "review"),
+    Race("A leaderboard of 15 runs", None, "scikit-learn", "sklearn_leaderboard", 1, "leaderboard", 10),
+    Race("50 features", None, "deepchecks", "deepchecks_script", 50, "features", 10, "deepchecks"),
+)
+
+
 def peers(options: argparse.Namespace) -> None:
-    header("Ours", "Peer", "Our time", "Its time", "Ratio", "Target", "Our peak memory")
+    from benchmarks.speed.data import REVIEWS
 
-    def race(
-        run: Path, names: tuple[str, str], ours: str | None, peer: str, python: Path, target: int
-    ) -> None:
-        our_job = partial(contestant, sys.executable, ours, run) if ours else partial(command, run)
-        new, old = best_in_turns([our_job, partial(contestant, python, peer, run)], options.rounds)
-        if abs(new.value - old.value) > AGREEMENT:
-            raise SystemExit(f"{names[0]} gives {new.value}, but {names[1]} gives {old.value}")
-        times = f"{new.seconds:.3f} s", f"{old.seconds:.2f} s", f"{old.seconds / new.seconds:.1f}x"
-        row(*names, *times, f"{target}x", "" if ours else f"{new.peak_gb:.2f} GB")
-
-    with written("plain", options.rows) as run:
-        race(run, ("`metrics.auc`", "`scors.roc_auc`"), "our_auc", "scors_auc", options.peers, 10)
-        race(run, ("`metrics.gauc`", "polars"), "our_gauc", "polars_gauc", options.peers, 3)
-        race(run, ("`metrics.auc_interval`", "pauc"), "our_interval", "pauc_interval", options.peers, 8)
-        race(
-            run,
-            (f"The command, {options.rows:,} rows", "scikit-learn"),
-            None,
-            "sklearn_script",
-            options.peers,
-            2,
-        )
-    with written("plain", options.rows // 10) as run:
-        names = f"The command, {options.rows // 10:,} rows", "Evidently"
-        race(run, names, None, "evidently_script", options.evidently, 10)
+    header("Ours", "Rows", "Peer", "Our time", "Its time", "Ratio", "Target", "Our peak memory")
+    chosen = [race for race in RACES if options.race in f"{race.name} {race.peer_name}"]
+    for (shape, fewer), races in groupby(chosen, lambda race: (race.shape, race.fewer)):
+        with written(shape, options.rows // fewer) as run:
+            for race in races:
+                flags = REVIEWS[shape].options if shape in REVIEWS else {}
+                ours = (
+                    partial(contestant, sys.executable, race.ours, run)
+                    if race.ours
+                    else partial(command, run, flags)
+                )
+                python = options.environments / race.environment / "bin/python"
+                new, old = best_in_turns([ours, partial(contestant, python, race.peer, run)], options.rounds)
+                if abs(new.value - old.value) > AGREEMENT:
+                    raise SystemExit(f"{race.name} gives {new.value}, but {race.peer_name} gives {old.value}")
+                times = f"{new.seconds:.3f} s", f"{old.seconds:.2f} s", f"{old.seconds / new.seconds:.1f}x"
+                memory = "" if race.ours else f"{new.peak_gb:.2f} GB"
+                row(
+                    race.name, f"{options.rows // fewer:,}", race.peer_name, *times, f"{race.target}x", memory
+                )
 
 
 def shapes(options: argparse.Namespace) -> None:
@@ -110,10 +131,8 @@ def main() -> None:
     parser.add_argument("--only", choices=tables, help="print one table")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument(
-        "--peers", type=Path, default=".venv/peers/bin/python", help="has the peers installed"
-    )
-    parser.add_argument("--evidently", type=Path, default=".venv/evidently/bin/python", help="has Evidently")
+    parser.add_argument("--race", default="", help="run only the races that have this in their names")
+    parser.add_argument("--environments", type=Path, default=".venv", help="holds the peers' environments")
     options = parser.parse_args()
     for name, table in tables.items():
         if options.only in (None, name):

@@ -11,7 +11,7 @@ from diagnose import metrics
 
 def api_times(name: str, run: Path, rows: int) -> list[float]:
     own = SHAPES[name].columns(rows)
-    given, weights = (own["label"], own["score"]), own.get("weight")
+    given, weights = (own.get("label"), own.get("score")), own.get("weight")
     jobs = [
         lambda: diagnose.check(run, **SHAPES[name].options).to_html(),
         lambda: metrics.auc(*given, weights=weights),

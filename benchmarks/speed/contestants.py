@@ -70,6 +70,25 @@ def sklearn_script(folder: Path) -> list[float]:
     return [roc_auc_score(frame["label"], frame["score"])]
 
 
+def sklearn_leaderboard(folder: Path) -> list[float]:
+    return [max(sklearn_script(run.parent)[0] for run in folder.parent.glob("*/val.parquet"))]
+
+
+def deepchecks_script(folder: Path) -> list[float]:
+    """Its suite gives no AUC, so there is no figure to agree on."""
+    import pandas as pd
+    from deepchecks.tabular import Dataset
+    from deepchecks.tabular.suites import train_test_validation
+
+    frames = [pd.read_parquet(folder / f"{name}.parquet").drop(columns="score") for name in ("train", "val")]
+    categories = list(frames[0].select_dtypes(object))
+    result = train_test_validation().run(
+        *(Dataset(own, label="label", cat_features=categories) for own in frames)
+    )
+    result.save_as_html(str(folder.with_name("deepchecks.html")), as_widget=False)
+    return [float("nan")]
+
+
 def evidently_script(folder: Path) -> list[float]:
     import pandas as pd
     from evidently import BinaryClassification, DataDefinition, Dataset, Report
@@ -89,7 +108,9 @@ def evidently_script(folder: Path) -> list[float]:
 FUNCTIONS = {
     job.__name__: job for job in (our_auc, our_gauc, our_interval, scors_auc, polars_gauc, pauc_interval)
 }
-SCRIPTS = {job.__name__: job for job in (sklearn_script, evidently_script)}
+SCRIPTS = {
+    job.__name__: job for job in (sklearn_script, sklearn_leaderboard, deepchecks_script, evidently_script)
+}
 
 
 def best_time(job: Callable[[], Any]) -> tuple[float, Any]:

@@ -12,6 +12,7 @@ import pyarrow.parquet
 
 Columns = dict[str, Any]
 ROWS_A_USER = 20
+LEADERBOARD_RUNS = 15
 
 
 def clicks(rows: int, seed: int = 0, rate_logit: float = -3.42) -> Columns:
@@ -86,6 +87,40 @@ def _training(folder: Path, own: Columns) -> None:
     write_table(folder / "train.parquet", training)
 
 
+def _four_tasks(rows: int) -> Columns:
+    own = clicks(rows)
+    logits, tasks = np.log(own["score"] / (1 - own["score"])), {"user_id": own["user_id"]}
+    for seed, task in enumerate(("click", "like", "follow", "share")):
+        random = np.random.default_rng(seed + 1)
+        scores = 1 / (1 + np.exp(-0.8 * logits + 0.7 - 0.6 * random.standard_normal(rows, np.float32)))
+        tasks |= {task: (random.random(rows, np.float32) < scores).astype(np.int8), f"{task}_pred": scores}
+    return tasks
+
+
+def applications(rows: int, seed: int = 0) -> Columns:
+    """Forty numbers and ten categories, of which the scores use a quarter."""
+    random = np.random.default_rng(seed)
+    numbers = {f"amount_{at}": random.standard_normal(rows, np.float32) for at in range(40)}
+    codes = {f"kind_{at}": random.integers(3 + 5 * at, size=rows) for at in range(10)}
+    logits = 0.3 * (sum(list(numbers.values())[:10]) + (codes["kind_0"] == 1) + (codes["kind_1"] < 2)) - 3
+    scores = (1 / (1 + np.exp(-logits))).astype(np.float32)
+    words = pa.array([f"value {at}" for at in range(50)])
+    outcome = {"label": (random.random(rows) < scores).astype(np.int8), "score": scores}
+    return outcome | numbers | {name: words.take(values) for name, values in codes.items()}
+
+
+def _training_features(folder: Path, own: Columns) -> None:
+    write_table(folder / "train.parquet", applications(len(own["label"]), seed=1))
+
+
+def _other_runs(folder: Path, own: Columns) -> None:
+    for run in range(1, LEADERBOARD_RUNS):
+        noise = np.random.default_rng(run).uniform(1 - run / 20, 1, len(own["label"])).astype(np.float32)
+        write_table(
+            folder.with_name(f"recipe_{chr(96 + run)}") / "val.parquet", own | {"score": own["score"] * noise}
+        )
+
+
 def _long_curves(folder: Path, own: Columns) -> None:
     steps = np.arange(1, 1_000_001)
     loss = 0.18 + 0.3 * np.exp(-steps / 1e5) + _random().normal(0, 0.01, len(steps))
@@ -102,7 +137,7 @@ class Shape:
     @property
     def changes_arrays(self) -> bool:
         """Whether the functions of `diagnose.metrics` see anything that the plain shape lacks."""
-        return self.file == "val.parquet" and not self.beside and not self.options
+        return self.file == "val.parquet" and not (self.beside or self.options or self.columns is _four_tasks)
 
 
 SHAPES = {
@@ -126,11 +161,22 @@ SHAPES = {
         _changed(lambda own, n: {"timestamp": _times(n, "2026-03-02")}), beside=_training
     ),
     "a million steps": Shape(beside=_long_curves),
+    "four tasks": Shape(_four_tasks),
+}
+# These are raced against a peer, and not against the plain shape.
+REVIEWS = {
+    "review": Shape(
+        _changed(lambda own, n: _context(own, n) | {"row_id": np.arange(n)}),
+        beside=_baseline,
+        options={"baseline": "baseline", "slice": ["country", "device", "position"]},
+    ),
+    "features": Shape(applications, beside=_training_features),
+    "leaderboard": Shape(beside=_other_runs),
 }
 
 
 def write_shape(name: str, folder: Path, rows: int) -> None:
-    shape = SHAPES[name]
+    shape = (SHAPES | REVIEWS)[name]
     own = shape.columns(rows)
     write_table(folder / shape.file, own)
     if shape.beside:

@@ -13,12 +13,12 @@ from typing import Any
 
 CONTESTANTS = Path(__file__).with_name("contestants.py")
 COMMAND = Path(sys.executable).with_name("diagnose")
-# Users have bytecode caching on and their own BLAS settings; Evidently would otherwise report its use.
+# Users have bytecode caching on and their own BLAS settings; The peers would otherwise report their use.
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
     if name != "PYTHONDONTWRITEBYTECODE" and not name.startswith("OPENBLAS_")
-} | {"DO_NOT_TRACK": "1"}
+} | {"DO_NOT_TRACK": "1", "DISABLE_LATEST_VERSION_CHECK": "1", "DISABLE_DEEPCHECKS_ANONYMOUS_TELEMETRY": "1"}
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,14 @@ def contestant(python: object, name: str, run: Path) -> Timing:
 def command(run: Path, options: dict[str, Any] | None = None) -> Timing:
     given = {name: value if isinstance(value, list) else [value] for name, value in (options or {}).items()}
     flags = [word for name, values in given.items() for value in values for word in (f"--{name}", value)]
-    timing = timed([COMMAND, run.name, *flags, "--fail-on", "never", "--json", "result.json"], run.parent)
+    runs = [own.name for own in run.parent.iterdir() if own.is_dir() and own.name != "baseline"]
+    timing = timed([COMMAND, *runs, *flags, "--fail-on", "never", "--json", "result.json"], run.parent)
     return replace(
         timing, value=json.loads((run.parent / "result.json").read_text())["metrics"]["auc"]["value"]
     )
 
 
 def best_in_turns(jobs: Sequence[Callable[[], Timing]], rounds: int) -> list[Timing]:
-    """ModelPair take turns, so that a slow spell of the machine falls on both."""
+    """Rivals take turns, so that a slow spell of the machine falls on both."""
     results = [[job() for job in jobs] for _ in range(rounds)]
     return [min(own, key=lambda timing: timing.seconds) for own in zip(*results, strict=True)]
