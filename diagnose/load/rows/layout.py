@@ -47,6 +47,7 @@ class Layout:
     whole_floats: frozenset[str] = frozenset()  # text ids written as 12.0
     sample: Selection | None = None  # the rows to take, where the table holds several samples
     other_samples: tuple[Selection, ...] = ()
+    task: Selection | None = None  # the rows to take, where the table stacks several tasks
     step: Selection | None = None  # the rows to take, where the table stacks several steps
     rival_scores: tuple[str, ...] = ()  # other columns that a model may have written
     notes: tuple[Note, ...] = ()
@@ -61,7 +62,7 @@ class Layout:
 
     @property
     def selections(self) -> tuple[Selection, ...]:
-        return tuple(selection for selection in (self.sample, self.step) if selection)
+        return tuple(selection for selection in (self.sample, self.task, self.step) if selection)
 
     @property
     def columns(self) -> list[str]:

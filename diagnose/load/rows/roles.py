@@ -207,7 +207,12 @@ class Chooser:
         """The rows may show that this task is conditional on one of these."""
         for column in self.free:
             is_click = has(column.words, "outcome.click") and outcome.label_rank(column.words) is not None
-            if (column in owners or is_click) and column.is_boolean and len(column.all_classes) == 2:
+            is_plain = outcome.label_rank(column.words) == 0
+            if (
+                (column in owners or is_click or is_plain)
+                and column.is_boolean
+                and len(column.all_classes) == 2
+            ):
                 self.chosen[Field.of("other_label", column.name)] = column
         if others := [owner.name for owner in owners if owner.name != label.name]:
             self.notes.append(Note("other_tasks", {"tasks": ", ".join(others)}))
