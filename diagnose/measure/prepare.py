@@ -34,6 +34,7 @@ from diagnose.measure.counts import RowCounts, count_rows, require_both_classes,
 from diagnose.measure.given import find_given, is_given
 from diagnose.measure.joins import BASELINE_SCORE, join_tables
 from diagnose.measure.logged import choose_log
+from diagnose.measure.repetition import refuse_repeated_rows
 from diagnose.measure.samples import SCORED_TRAINING
 from diagnose.measure.scale import in_unit_range, read_scale
 from diagnose.measure.sentinels import ScoreRange, find_fills, find_sentinels
@@ -73,6 +74,9 @@ def prepare(
         )
     counts = {key: backend.scan(count_rows, table) for key, table in tables.items()}
     _require_rows(tables, counts)
+    for key in (VALIDATION, BASELINE):
+        if isinstance(in_order := tables.get(key), Table):
+            refuse_repeated_rows(in_order)
     notes = [
         Note("sentinel", {"name": tables[key].name, "value": value, "rows": rows}, problem=True)
         for key, found in sentinels.items()
