@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
-from diagnose.facts.base import Missing
+from diagnose.facts.base import Condition, Missing
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Data:
     overlap: Overlap | Missing
     before_training_end: RowCount | Missing  # rows that predate the last training row
     serves_other_tasks: bool = False  # a fused score that orders some task, and so owes this one no order
+    nan_where: tuple[Condition, ...] = ()  # what marks the rows with no score, if one column does
+    time_column: str = ""
 
 
 @dataclass(frozen=True)

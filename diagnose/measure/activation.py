@@ -20,6 +20,7 @@ Squasher = Literal["sigmoid", "softmax"]
 LOWEST_LOGIT: dict[Squasher, float] = {"sigmoid": 0.0, "softmax": -1.0}
 ROUNDING = 0.0005  # of a score in half precision, or with three decimals
 AT_THE_EDGE = 0.02  # an undone probability this near 0 or 1 shows that the range's end is a wall
+RARE = 0.35  # at a lower rate, no sound model keeps every score over 0.5
 FEWEST_ROWS = 50
 CLEAR = 4.0  # standard errors
 LONGEST_LIST = 48  # longer stretches are rarely the candidates of one query
@@ -79,10 +80,10 @@ def _squashing(context: Context, by: Squasher, low: float, high: float) -> Squas
         holds = walls >= (1 if by == "sigmoid" else 2) and highest - lowest > 5 * AT_THE_EDGE
     else:
         mends_the_rate = abs(undone - rate) < min(abs(saved - rate) / 3, max(min(rate, 1 - rate) / 2, 0.001))
-        # Class weights or down-sampling leave the undone mean off too, but its scores still reach for 0.
+        # Class weights leave the undone mean off too, but sound weighted scores straddle 0.5.
         ranks = (auc := context.auc.estimate()) is not None and (auc.low or auc.value) > 0.5
-        reaches_zero = by == "sigmoid" and ranks and lowest < undone / 2 and undone > rate / 3
-        holds = gain > CLEAR * noise and (mends_the_rate or reaches_zero or walls == 2)
+        is_weighted = by == "sigmoid" and ranks and undone > rate / 3 and (lowest < undone / 2 or rate < RARE)
+        holds = gain > CLEAR * noise and (mends_the_rate or is_weighted or walls == 2)
     if not holds:
         return None
     held = sums[:, sums[0] > 0]

@@ -24,6 +24,7 @@ from diagnose.measure.context import Context, or_missing
 from diagnose.measure.joins import seen_field
 from diagnose.measure.overlap import measure_overlap
 from diagnose.measure.segments import auc_gap, segment_aucs
+from diagnose.measure.unscored import place_unscored
 from diagnose.stats import uncertainty
 from diagnose.stats.uncertainty import Variance
 
@@ -48,6 +49,8 @@ def measure_data(context: Context) -> Data:
         nan_positives=_of_class(row_counts.nan_positives, row_counts.positives),
         nan_negatives=_of_class(row_counts.nan_negatives, row_counts.negatives),
         first_nan_row=int(np.isnan(table[SCORE]).argmax()) + 1 if table else 0,
+        nan_where=place_unscored(context),
+        time_column=context.run.column("time") or "",
         duplicates=_duplicates(context),
         overlap=measure_overlap(context),
         before_training_end=_before_training_end(context),

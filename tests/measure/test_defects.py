@@ -9,6 +9,7 @@ from scipy.special import expit, logit, softmax
 from sklearn.metrics import roc_auc_score
 
 import diagnose
+from diagnose.facts.base import Condition
 from diagnose.judge import judge, load_policy
 from diagnose.judge.result import Result
 from diagnose.render.exhibits import exhibits
@@ -233,3 +234,16 @@ def test_drawn_negatives_that_are_positives_here_or_in_training(random):
     assert found.auc_without.value == approx(auc(rows, ~false))
     # In a log of what was shown, each showing has a score of its own.
     assert not raised(facts_of(rows | {"score": random.normal(size=ROWS)}, training=training))
+
+
+def test_missing_scores_are_traced_to_a_blank_column(own, random):
+    unscored = random.random(ROWS) < 0.03
+    own["score"][unscored] = np.nan
+
+    def finding(blank):
+        facts = facts_of(own | {"age": np.where(blank, None, random.integers(20, 60, ROWS))})
+        return next(f for f in judge(facts, load_policy(None)).findings if f.rule == "data.unusable-rows")
+
+    assert finding(unscored).where == (Condition("age", ""),)
+    assert "age" in finding(unscored).next_step
+    assert finding(unscored | (random.random(ROWS) < 0.3)).columns == ()
