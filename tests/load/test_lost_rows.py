@@ -281,3 +281,11 @@ def test_the_memory_that_is_asked_for_follows_the_columns(tmp_path, monkeypatch)
         tmp_path, {"val.parquet": frame(user_id=USERS, item_id=USERS % 7, row_id=IDS, sample_weight=SCORES)}
     )
     assert 150 < max(asked) < 200
+
+
+def test_blank_categories_in_several_row_groups(tmp_path):
+    cities = np.array(["a", "", " a", "b", "\\N"])[np.arange(1000) // 200]
+    rows = pa.table({"label": np.arange(1000) % 2, "score": np.linspace(0, 1, 1000), "city": cities})
+    parquet.write_table(rows, tmp_path / "val.parquet", row_group_size=300)
+    table = rows_of(tmp_path, slice="city").take(np.arange(0, 1000, 200))
+    assert named(table, "slice")["city"].to_pylist() == ["a", None, "a", "b", None]

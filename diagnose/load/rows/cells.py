@@ -309,12 +309,12 @@ def categories(column: pa.ChunkedArray, whole_floats: bool) -> pa.ChunkedArray:
     """This works as `ids` does, but coded text stays coded, and each value is tidied once."""
     if not (pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type) and len(column)):
         return ids(column, whole_floats)
-    return pa.chunked_array(
-        pa.DictionaryArray.from_arrays(
-            chunk.indices, ids(pa.chunked_array([chunk.dictionary]), whole_floats).combine_chunks()
-        )
-        for chunk in column.chunks
-    )
+    chunks = []
+    for chunk in column.chunks:
+        # Blanks move into the codes, since Arrow cannot take rows across dictionaries that hold them.
+        tidied = ids(pa.chunked_array([chunk.dictionary]), whole_floats).combine_chunks().dictionary_encode()
+        chunks.append(pa.DictionaryArray.from_arrays(tidied.indices.take(chunk.indices), tidied.dictionary))
+    return pa.chunked_array(chunks)
 
 
 def _holds(column: pa.ChunkedArray, signs: bytes) -> bool:
