@@ -46,6 +46,8 @@ ROLES = {
         Role("bid", "features", "What a positive is worth.", "bid", "bids", shared=True),
         Role("given", "labels", "Judge only the rows where this label is positive.", shared=True),
         Role("other_label", "labels", several=True, shared=True),  # the rows may show that one is given
+        Role("other_score", "scores", several=True, shared=True),  # by the name of its label
+        Role("condition", "labels", shared=True),  # where it is not positive, the label may be -1
         Role("grade", "gains"),  # the label's own number, where `--positive` cuts it
         Role("indeterminate", "marks"),  # the label is neither `--positive` nor `--negative`
         Role("clock", "clock"),  # the time as the file's own clock shows it, where that is not UTC

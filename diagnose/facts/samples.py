@@ -1,7 +1,6 @@
 """Facts about the training, validation, test and out-of-time rows, side by side."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.sample import SampleKind
@@ -33,7 +32,7 @@ class SampleGap:
 class SampleChange(Change):
     sample: str
     leads: bool
-    metric: Literal["AUC", "GAUC"]
+    metric: str  # AUC or GAUC
 
 
 @dataclass(frozen=True)

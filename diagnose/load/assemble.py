@@ -16,6 +16,7 @@ from diagnose.datatypes.run import Run
 from diagnose.datatypes.source import Artifact, Source
 from diagnose.datatypes.table import LABEL, SCORE, Held
 from diagnose.load.artifacts import Artifacts, skipped
+from diagnose.load.baseline import plan_baseline_columns, plan_baselines, shared_lead
 from diagnose.load.config.facts import stated_facts
 from diagnose.load.domain import find_domain
 from diagnose.load.folder import SETTINGS_NAME
@@ -24,8 +25,7 @@ from diagnose.load.formats.source import RowSource
 from diagnose.load.formats.versioned import refuse_versioned
 from diagnose.load.logs import build_logs
 from diagnose.load.names import has, words
-from diagnose.load.plan import Plan, plan_baseline, plan_baseline_column, plan_run
-from diagnose.load.rows.evidence import NoScore
+from diagnose.load.plan import Plan, add_other_scores, plan_run
 from diagnose.load.rows.outcome import named_labels
 from diagnose.load.rows.reader import RowReader
 from diagnose.load.rows.tasks import scores_by_label
@@ -71,18 +71,25 @@ def load(
     stated = Options(lower_is_positive=direction, threshold=options.baseline_threshold)
     switches = list(artifacts.switches)
     if baseline_origin is None:
-        in_table = {
-            at: plan_baseline_column(artifacts, p, stated)
-            for at, p in enumerate(plans)
-            if p.task.baseline_score
-        }
-        runs = read_runs(artifacts, plans, reader, list(in_table.values()))
-        baselines = dict(zip(in_table, runs[len(plans) :], strict=True))
+        planned = plan_baseline_columns(artifacts, plans, stated)
+        runs = read_runs(artifacts, plans, reader, list(planned.values()))
+        baselines = dict(zip(planned, runs[len(plans) :], strict=True))
     else:
-        other = open_baseline(plans[0])
+        other, lead = open_baseline(plans[0]), plans[0].samples[0]
+        with _of_the_baseline():
+            wanted = shared_lead(plans[0], other)
+        if wanted:
+            artifacts = Artifacts(
+                origin, reader, flags, wanted=wanted, apart=apart, follows_switches=follows_switches
+            )
+            plans = plan_run(artifacts, options, has_labels, wanted)
+            other, names = open_baseline(plans[0]), {"lead": lead.name, "name": plans[0].samples[0].name}
+            plans[0].notes += [Note("measured_with_baseline", names, problem=True)] * (
+                plans[0].kind == wanted
+            )
         switches += other.switches
         with _of_the_baseline():
-            planned = _plan_baselines(other, plans, flags, stated.over(other.options))
+            planned = plan_baselines(artifacts, other, plans, flags, stated.over(other.options))
             baselines = dict(
                 zip(planned, read_runs(other, list(planned.values()), reader, is_baseline=True), strict=True)
             )
@@ -100,22 +107,6 @@ def _of_the_baseline() -> Iterator[None]:
         raise InputError(f"In the baseline, {error}") from error
 
 
-def _plan_baselines(
-    artifacts: Artifacts, runs: Sequence[Plan], flags: Options, options: Options
-) -> dict[int, Plan]:
-    """A baseline may lack a new task, but not all of them."""
-    planned, lacking = {}, []
-    for at, run in enumerate(runs):
-        try:
-            planned[at] = plan_baseline(artifacts, run, flags, options)
-        except NoScore as error:
-            lacking.append(error)
-            run.notes.append(Note("new_task", {"task": run.task.name}, problem=True))
-    if not planned:
-        raise lacking[0]
-    return planned
-
-
 def read_runs(
     artifacts: Artifacts,
     plans: Sequence[Plan],
@@ -125,6 +116,8 @@ def read_runs(
 ) -> list[Run[Held]]:
     """Read the tables and the logs of each plan, and then the tables of the baselines in the same table."""
     every = [*plans, *in_same_table]
+    for plan in () if is_baseline else plans:
+        add_other_scores(plan, artifacts)
     labels = [label.name for label in scores_by_label(artifacts.columns(artifacts.source))]
     artifacts.forget_columns()
     tables, sources = _read_tables(every, reader)

@@ -8,19 +8,19 @@ from diagnose.datatypes.note import Note
 from diagnose.datatypes.options import Options, Task
 from diagnose.datatypes.roles import NO_COLUMN, ROLES
 from diagnose.datatypes.sample import Sample, SampleKind
-from diagnose.datatypes.table import LABEL, SCORE
+from diagnose.datatypes.table import LABEL, SCORE, Field
 from diagnose.load.artifacts import Artifacts, skipped
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
-from diagnose.load.names import words
+from diagnose.load.names import has, words
 from diagnose.load.quoting import listed
 from diagnose.load.rows import cells, discover, features, outcome, stacked
 from diagnose.load.rows.candidates import Candidate
 from diagnose.load.rows.columns import Column, look_up, role_words
 from diagnose.load.rows.evidence import NoScore
 from diagnose.load.rows.layout import Layout, Selection
-from diagnose.load.rows.roles import Chooser, Purpose, holds_logits, require_column
-from diagnose.load.rows.tasks import find_tasks, owner_of, subject_of
+from diagnose.load.rows.roles import Chooser, Purpose
+from diagnose.load.rows.tasks import find_tasks, owner_of, scores_by_label, subject_of
 
 EXTRAS: tuple[Purpose, ...] = ("sampled", "training", "served")
 
@@ -48,7 +48,12 @@ class Plan:
         )
 
 
-def plan_run(artifacts: Artifacts, options: Options, has_labels: Callable[[], bool | None]) -> list[Plan]:
+def plan_run(
+    artifacts: Artifacts,
+    options: Options,
+    has_labels: Callable[[], bool | None],
+    wanted: SampleKind | None = None,
+) -> list[Plan]:
     tasks, fused = _tasks(artifacts, options)
     sample_files = artifacts.other_samples()
     extras = {purpose: artifacts.extra(purpose) for purpose in EXTRAS}
@@ -63,9 +68,14 @@ def plan_run(artifacts: Artifacts, options: Options, has_labels: Callable[[], bo
         )
         source = artifacts.source
         layout = Chooser(
-            source.name, artifacts.columns(source), plan.options, reserved=reserved, has_labels=has_labels
+            source.name,
+            artifacts.columns(source),
+            plan.options,
+            reserved=reserved,
+            has_labels=has_labels,
+            wanted_sample=wanted,
         ).layout()
-        layout = _of_task(layout, artifacts.columns(source), plan)
+        layout = of_task(layout, artifacts.columns(source), plan)
         if len(tasks) > 1:
             layout = replace(layout, notes=tuple(note for note in layout.notes if note.key != "other_tasks"))
         plan.tables["validation"] = source, _without_stray_arrays(source, layout, plan)
@@ -141,7 +151,7 @@ def _stacked_tasks(columns: Sequence[Column], options: Options) -> dict[str, Sel
     return stacked.task_rows([column for column in columns if column.name not in stated])
 
 
-def _of_task(layout: Layout, columns: Sequence[Column], plan: Plan) -> Layout:
+def of_task(layout: Layout, columns: Sequence[Column], plan: Plan) -> Layout:
     """Keep the task's own rows, where the table stacks those of several."""
     rows = _stacked_tasks(columns, plan.options)
     is_stacked = "validation" in plan.tables and plan.layout.task is not None
@@ -194,7 +204,7 @@ def _add_table(
         layout = Chooser(
             source.name, columns, stated, purpose, like, has_labels=lambda: purpose == "sampled"
         ).layout()
-        layout = _of_task(layout, columns, plan)
+        layout = of_task(layout, columns, plan)
     except InputError as error:
         plan.notes += skipped([error])
         return
@@ -219,6 +229,13 @@ def _has_score(source: RowSource, plan: Plan, artifacts: Artifacts) -> bool:
     return bool(look_up(plan.layout.fields[SCORE], columns)) or any(
         (r or 0) <= outcome.QUALIFIED for r in ranks
     )
+
+
+def add_samples(plan: Plan, artifacts: Artifacts, is_one_of_several: bool) -> None:
+    """Add the samples that do not lead, from other files and from the same table."""
+    for candidate in artifacts.other_samples():
+        _add_table(plan, artifacts, "sample", candidate, is_one_of_several)
+    _add_stacked_samples(plan, artifacts)
 
 
 def _add_stacked_samples(plan: Plan, artifacts: Artifacts) -> None:
@@ -247,46 +264,14 @@ def _add_features(plan: Plan, artifacts: Artifacts, reserved: list[str | None]) 
             plan.tables[key] = source, features.with_same_features(source, columns, layout, like, roles)
 
 
-def plan_baseline_column(artifacts: Artifacts, run: Plan, options: Options) -> Plan:
-    """Plan a baseline whose scores lie in the run's own table."""
-    source, layout = run.tables["validation"]
-    score = require_column(
-        source.name, "baseline_score", run.task.baseline_score or "", artifacts.columns(source)
-    )
-    if score.name == layout.fields[SCORE]:
-        raise InputError(
-            f"{source.name}: {score.name!r} cannot be both --score and --baseline-score. Change one."
-        )
-    layout = layout.keeping(lambda key, _: key.role not in features.ROLES)
-    layout = replace(
-        layout,
-        fields={**layout.fields, SCORE: score.name},
-        places={**layout.places, **({score.name: score.place} if score.place else {})},
-        score_against=None,
-        scores_are_logits=holds_logits(score),
-        notes=(),
-    )
-    return Plan(
-        run.task, options.with_columns(score=score.name), {"validation": (source, layout)}, run.samples[:1]
-    )
-
-
-def plan_baseline(artifacts: Artifacts, run: Plan, flags: Options, options: Options) -> Plan:
-    """The run's flags apply where the baseline has such columns, and its own settings name none."""
-    source, columns = artifacts.source, artifacts.columns(artifacts.source)
-    for task in options.tasks:
-        if task.name == run.task.name or task.label == run.layout.fields.get(LABEL):
-            options = options.with_columns(label=task.label, score=task.score)
-    off = {role: NO_COLUMN for role in ROLES if flags.turns_off(role) and role not in options.columns}
-    options = options.with_columns(**off)
-    chooser = Chooser(source.name, columns, options, "baseline", run.layout, wanted_sample=run.kind)
-    layout = features.with_same_features(
-        source, columns, _of_task(chooser.layout(), columns, run), run.layout, ["feature"]
-    )
-    lead = lead_sample(artifacts.validation, layout)
-    return Plan(
-        run.task,
-        options,
-        {"validation": (source, layout)},
-        [replace(lead, name="") if artifacts.is_named and not layout.sample else lead],
-    )
+def add_other_scores(plan: Plan, artifacts: Artifacts) -> None:
+    """The click model shows whether a score that is named as a pCVR holds it as a factor."""
+    source, layout = plan.tables["validation"]
+    if not has(words(layout.fields[SCORE]), "score.conditional"):
+        return
+    scores = {
+        Field.of("other_score", label.name): score.name
+        for label, (score, *_) in scores_by_label(artifacts.columns(source)).items()
+        if Field.of("other_label", label.name) in layout.fields and score.is_probability and not score.place
+    }
+    plan.tables["validation"] = source, replace(layout, fields={**layout.fields, **scores})

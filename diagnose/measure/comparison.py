@@ -17,7 +17,7 @@ from diagnose.datatypes.table import (
 from diagnose.engine.views import View
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.comparison import Change, Comparison, ComparisonOutcome, GainSplit
-from diagnose.measure.baseline import require_sound_order
+from diagnose.measure.baseline import FEWEST_SHARED, require_sound_order
 from diagnose.measure.calibration import no_probabilities
 from diagnose.measure.change import ROUNDING, change
 from diagnose.measure.context import HAS_INTERVAL, NO_MIXED_GROUPS, TOO_FEW, Context
@@ -45,8 +45,7 @@ from diagnose.stats.shapes import rela_impr
 from diagnose.stats.uncertainty import Variance
 
 SMALLEST_CHANGE = 0.001
-# These are shares of a model's rows that the other has too.
-FEWEST_SHARED, NEARLY_ALL = 0.25, 0.95
+NEARLY_ALL = 0.95  # of a model's rows that the other has too
 InfluenceOf = Callable[[Rows], Influence]
 UNPAIRED = Missing(Reason.UNPAIRED)
 

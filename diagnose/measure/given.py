@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.run import Run
 from diagnose.datatypes.table import GIVEN, LABEL, SCORE, VALIDATION, WEIGHT, Field, Held, Table, fields_of
 from diagnose.engine.base import Backend
@@ -20,6 +21,11 @@ CHANCE = 1e-4
 # Unless its name says that it is conditional, the score's mean must be within this factor of the
 # rate on those rows, and not of the rate on all rows.
 FITS = 1.5
+# A joint score holds the other label's chance as a factor, so its log rises with that label about as
+# much as the other model's does. With no such model, it must rise by this many standard deviations.
+LEAST_FACTOR, LEAST_RISE = 0.5, 0.1
+# Nor does it exceed that chance, apart from the noise between two models.
+SELDOM, OFTEN = 0.02, 0.1
 SAME_AUC = 6e-4  # a log may round to three places
 
 
@@ -40,6 +46,60 @@ class Totals:
     def miss(self, logits: bool) -> float:
         """Give the size of the log of predicted over observed."""
         return abs(math.log(max(self.weights[1 + logits], 1e-300) / self.weights[0]))
+
+
+@dataclass(frozen=True)
+class JointSums:
+    """Shows whether a score is a pCTCVR, or a pCVR that is low enough to have the mean of one."""
+
+    by_other: Floats  # for each value of the other label: rows, log score, its square, log of the other model
+    exceeding: int  # rows whose score is over the other model's
+    given: (
+        Floats  # on the other label's rows: positives, their log of the other model, score, and their ratio
+    )
+
+    @classmethod
+    def of(cls, table: Table, other: Field, logits: bool) -> "JointSums":
+        model, rows = Field.of("other_score", other.name), table.usable()
+        rows = rows & ~np.isnan(table[model]) if model in table else rows
+        scores, inside, positive = (
+            table[SCORE][rows].astype(np.float64),
+            table[other][rows] == 1,
+            table[LABEL][rows] == 1,
+        )
+        scores = (sigmoid(scores) if logits else scores).clip(1e-9, 1)
+        chances = (
+            table[model][rows].astype(np.float64).clip(1e-9, 1) if model in table else np.ones(len(scores))
+        )
+        logs = np.array([np.ones(len(scores)), np.log(scores), np.log(scores) ** 2, np.log(chances)])
+        given = [
+            positive.sum(),
+            logs[3, positive].sum(),
+            scores[inside].sum(),
+            (scores / chances)[inside].sum(),
+        ]
+        return cls(
+            np.array([logs @ ~inside, logs @ inside]),
+            int(np.count_nonzero(scores > chances)),
+            np.array(given),
+        )
+
+    def is_joint(self, has_model: bool, miss: float) -> bool | None:
+        """Give None where the evidence disagrees. `miss` is that of the mean on all rows."""
+        means, (rows, logs, squares, _) = self.by_other / self.by_other[:, :1], self.by_other.sum(axis=0)
+        _, rise, _, model_rise = means[1] - means[0]
+        if not has_model:
+            spread = math.sqrt(max(squares / rows - (logs / rows) ** 2, 0))
+            return True if rise > LEAST_RISE * spread else None
+        positives, log_chances, scores, ratios = self.given
+        # Among those rows, the positives follow either the score or its ratio to the other model.
+        is_better_alone = log_chances + positives * math.log(ratios / scores) > 0
+        has_factor = rise > LEAST_FACTOR * model_rise
+        if is_better_alone and (not has_factor or self.exceeding > OFTEN * rows):
+            return False
+        is_below = self.exceeding <= SELDOM * rows
+        fits = has_factor and miss < math.log(FITS)
+        return True if sum((not is_better_alone, is_below, fits)) >= 2 else None
 
 
 def _totals(table: Table, others: list[Field]) -> list[Totals]:
@@ -64,7 +124,21 @@ def find_given(backend: Backend[Held], run: Run[Held], table: Held) -> Field | N
     if (best := min(misses, key=misses.__getitem__, default=None)) is None:
         return None
     if run.score_is_conditional:
-        return best if misses[best] < whole.miss(logits) else None
+        if misses[best] < whole.miss(logits):
+            return best
+        if _was_validated_on_all_rows(backend, run, table):
+            return None
+        sums = backend.scan(partial(JointSums.of, other=best, logits=logits), table)
+        if (
+            is_joint := sums.is_joint(Field.of("other_score", best.name) in table.fields, whole.miss(logits))
+        ) is None:
+            raise InputError(
+                f"{table.name}: {run.column('score')!r} could be the chance of {run.column('label')!r} given "
+                f"{best.name!r}, predicted too low, or its chance on every row. "
+                f"Add --label {run.column('label')} with --given {best.name} or --given none, "
+                "or state `given` under [tasks] in diagnose.toml."
+            )
+        return None if is_joint else best
     fits_those_rows_alone = misses[best] < math.log(FITS) <= whole.miss(logits)
     return best if fits_those_rows_alone and not _was_validated_on_all_rows(backend, run, table) else None
 

@@ -23,6 +23,8 @@ from diagnose.load.rows.columns import Place
 from diagnose.load.rows.times import clock_times, times
 from diagnose.support import arrow
 
+CONDITION = Field.of("condition")
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -98,6 +100,14 @@ def apply_layout(
             if how not in converted:
                 values = cells.entry(table[place.column], place.entry) if place else table[column]
                 values = values if kept is None else pc.take(values, arrow.from_numpy(kept))
+                if key == LABEL and CONDITION in layout.fields:
+                    numbers, is_outside = (
+                        cells.numbers(values),
+                        read(CONDITION, layout.fields[CONDITION]) != 1,
+                    )
+                    values = pa.chunked_array(
+                        [arrow.from_numpy(np.where(is_outside & (numbers == -1), 0, numbers))]
+                    )
                 converted[how] = _CONVERTERS[role.holds](values, layout, key)
         except (cells.BadCell, pa.ArrowException) as error:
             row = getattr(error, "row", None)

@@ -14,6 +14,7 @@ from diagnose.datatypes.sample import HELD_OUT, SampleKind
 from diagnose.datatypes.table import (
     BID,
     CLOCK,
+    GIVEN,
     GRADE,
     INDETERMINATE,
     LABEL,
@@ -28,7 +29,7 @@ from diagnose.load.quoting import listed
 from diagnose.load.rows import cells, context, grades, outcome, stacked
 from diagnose.load.rows.columns import Column, look_up
 from diagnose.load.rows.evidence import OutcomeSearch
-from diagnose.load.rows.layout import Layout, Selection
+from diagnose.load.rows.layout import CONDITION, Layout, Selection
 from diagnose.load.rows.times import has_zone
 
 Purpose = Literal["validation", "baseline", "sample", "sampled", "training", "served"]
@@ -82,6 +83,7 @@ class Chooser:
         against, rivals = self._find_outcome()
         label, score, time = map(self.chosen.get, (LABEL, SCORE, TIME))
         negative = self._take_grades(label) if label else None
+        self._take_condition(label)
         step = None
         if self.purpose != "training":
             step = stacked.last_step(self.table, self.free, label, context.named_as_row_id(self.columns))
@@ -216,6 +218,24 @@ class Chooser:
                 self.chosen[Field.of("other_label", column.name)] = column
         if others := [owner.name for owner in owners if owner.name != label.name]:
             self.notes.append(Note("other_tasks", {"tasks": ", ".join(others)}))
+
+    def _take_condition(self, label: Column | None) -> None:
+        """A conversion is often saved as -1 where there was no click, and so no conversion."""
+        self.chosen.pop(CONDITION, None)
+        if not label or self.options.positive or label.all_classes != {"-1", "0", "1"}:
+            return
+        found = [
+            column
+            for column in self.columns
+            if len(column.numbers) == len(label.numbers)
+            and column.is_boolean
+            and outcome.label_rank(column.words) is not None
+            and column is not label
+            and (column.numbers[label.numbers == 1] == 1).all()
+            and not (column.numbers[label.numbers == -1] == 1).any()
+        ]
+        if condition := self.chosen.get(GIVEN) or next(iter(found), None):
+            self.chosen[CONDITION] = condition
 
     def _positive_words(self, label: Column | None) -> Words:
         positive = self._positive(label)

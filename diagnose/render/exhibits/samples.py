@@ -8,19 +8,22 @@ from diagnose.wording.catalogue import Wording, clip, show
 
 
 def samples_table(samples: Samples, say: Wording) -> TableBlock:
+    changes = {one.sample: one.change for one in samples.changes if one.metric == "AUC"}
     rows = [
         (
             say("samples.leads", name=one.name) if one.leads else clip(one.name),
             show(one.rows, "count"),
             show(one.positive_rate, "rate"),
             show(one.auc),
+            *([show(changes.get(one.name), "change")] if changes else []),
             show(one.ks),
             show(one.psi),
         )
         for one in samples.all
     ]
     note = say("samples.note", reference=samples.reference)
-    return table(say, "samples.table", "sample rows positive_rate auc ks psi", rows, note)
+    columns = f"sample rows positive_rate auc {'auc_change' if changes else ''} ks psi"
+    return table(say, "samples.table", columns, rows, note)
 
 
 def samples(facts: Facts, say: Wording) -> Exhibit | None:
