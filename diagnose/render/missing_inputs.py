@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from diagnose.judge.outcome import SIX_FAILURES, Finding, Outcome
+from diagnose.judge.policy import shipped_rules
 from diagnose.wording.catalogue import Wording, resource
 
 
@@ -17,6 +18,15 @@ class MissingInput:
     waiting: list[Finding]  # the rules that stopped for lack of it
     unlocks: list[Finding]  # those of them that lack nothing else
     promise: str
+
+    @property
+    def topics(self) -> set[str]:
+        """Name the topics that it would let count as checked, which a supporting rule does not."""
+        return {finding.topic for finding in self.unlocks if not _is_supporting(finding)}
+
+
+def _is_supporting(finding: Finding) -> bool:
+    return finding.rule in shipped_rules() and shipped_rules()[finding.rule].supporting
 
 
 def concerns(finding: Finding, say: Wording) -> bool:
@@ -55,9 +65,7 @@ def missing_inputs(outcome: Outcome, say: Wording) -> list[MissingInput]:
                 MissingInput(key, say(f"input.{key}"), code, waiting, promises.get((), []), promise)
             )
     unchecked = set(SIX_FAILURES) - set(outcome.checked)
-    return sorted(
-        wanted, key=lambda one: one.key != "labels" and unchecked.isdisjoint(f.topic for f in one.unlocks)
-    )
+    return sorted(wanted, key=lambda one: one.key != "labels" and unchecked.isdisjoint(one.topics))
 
 
 def _promise(needs: tuple[str, ...], findings: list[Finding], say: Wording) -> str:

@@ -72,7 +72,7 @@ def _leading(result: Result, wanted: list[MissingInput], say: Wording) -> Openin
         return Opening(say("opening.no_labels"), say("opening.no_labels_lead"), say("opening.add_labels"))
     title, lead = _no_fault(result, say)
     unchecked = set(SIX_FAILURES) - set(outcome.checked)
-    if wanted and any(finding.topic in unchecked for finding in wanted[0].unlocks):
+    if wanted and unchecked & wanted[0].topics:
         return Opening(title, lead, say("opening.check_more", what=wanted[0].name), "wants")
     compared = result.facts.comparison
     return Opening(title, lead, say(f"against.step_{compared.outcome}" if compared else "opening.compare"))

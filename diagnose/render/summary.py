@@ -143,7 +143,7 @@ def _check(item: Item, result: Result, wanted: list[MissingInput], say: Wording)
     alike = [finding for finding in findings if finding.status == status]
     needs = [
         missing_input.name
-        for missing_input in wanted
+        for missing_input in sorted(wanted, key=lambda one: item.topic not in one.topics)
         if any(one.topic == item.topic for one in missing_input.waiting)
     ]
     rule = ""

@@ -101,6 +101,8 @@ def aligned(
             places = max(_places(figure, near, places) for figure in figures)
         fix = _with_sign if write in (signed, change) else _fixed
         texts = [fix(figure, places) + plain[2] for figure in figures]
+        if ends and not round(figures[0], places):  # the ends say which side of zero it may lie on
+            texts[0] = texts[0].lstrip(f"+{MINUS}")
     return texts[0], f"[{', '.join(texts[1:])}]" if ends else ""
 
 

@@ -99,7 +99,7 @@ def test_a_late_period_is_shaded_and_not_drawn_as_a_drop():
 
 def test_losses_logged_on_different_axes_get_a_plot_each():
     plots = exhibit("curves", {"training.train_loss.axis": "step"}).lead
-    assert [plot.x.label for plot in plots] == ["Step", "Epoch", "Epoch"]
+    assert [plot.x.label for plot in plots] == ["Epoch", "Step", "Epoch"]
 
 
 def test_a_cut_table_keeps_its_worst_rows_in_their_order():

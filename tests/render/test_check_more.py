@@ -126,3 +126,8 @@ def test_following_every_entry_leaves_no_rule_unchecked(tmp_path, monkeypatch, e
         broken += more
     assert broken == []
     assert [entry.key for entry in entries] == []
+
+
+def test_an_unchecked_topic_names_an_input_that_would_check_it():
+    text = diagnose.check(draw(1)["val"]).to_text(width=110)
+    assert re.search(r"Sampling bias +Not checked +Needs the (negative-sampling|sampled)", text)

@@ -139,9 +139,7 @@ def head(facts: Facts, say: Wording) -> Exhibit | None:
     if not captions:
         return None
     blocks = by_group + by_item
-    return Exhibit(
-        min(captions)[1], blocks[:2], blocks[2:], {"items": by_item[:1], "groups": by_group[:1]}, "segments"
-    )
+    return Exhibit(min(captions)[1], blocks[:2], blocks[2:], {"items": by_item[:1]}, "segments")
 
 
 def _head_charts(

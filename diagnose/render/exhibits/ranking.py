@@ -21,7 +21,6 @@ from diagnose.render.blocks import (
     table,
 )
 from diagnose.render.exhibits import scorecard
-from diagnose.render.exhibits.training import loss_plots
 from diagnose.render.scale import Axis, auc_axis, band_axis, close_axis, share_axis
 from diagnose.wording.catalogue import Wording, show
 
@@ -180,7 +179,7 @@ def pairs(facts: Facts, say: Wording) -> Exhibit | None:
     listing = table(say, "pairs.table", "temperature logistic_loss gradient active_pairs", rows)
     curve = _by_temperature(losses, say)
     proofs: dict[str, list[Block]] = {
-        "margin": [_hinge_losses(facts, losses, say), *loss_plots(facts.training, say)],
+        "margin": [_hinge_losses(facts, losses, say), active],
         "temperature": [curve, listing],
         "difficulty": [difficulty],
     }

@@ -15,13 +15,14 @@ SPIKE = 30  # times the loss at either end: beyond this, a linear axis shows onl
 
 def curves(facts: Facts, say: Wording) -> Exhibit | None:
     training = facts.training
-    plots = loss_plots(training, say)
+    plots = _loss_plots(training, say)
     if auc := training.val_auc:
         series = [_curve(auc, say("curves.logged_auc"), "main"), *_events(training, auc.axis, say)]
         if facts.ranking:
             saved = facts.ranking.auc.value
             series.append(Trace(say("curves.saved_auc", auc=saved), "second", level=saved))
-        plots.append(Plot(say("curves.auc"), _steps(auc.axis, say), Axis("AUC", ceiling=1), series))
+        # This one leads, since only it shows which checkpoint was saved.
+        plots.insert(0, Plot(say("curves.auc"), _steps(auc.axis, say), Axis("AUC", ceiling=1), series))
     if not plots:
         return None
     return Exhibit(
@@ -32,7 +33,7 @@ def curves(facts: Facts, say: Wording) -> Exhibit | None:
     )
 
 
-def loss_plots(training: Training, say: Wording) -> list[Plot]:
+def _loss_plots(training: Training, say: Wording) -> list[Plot]:
     styled: list[tuple[Curve, Trace]] = []
     if training.train_loss:
         styled.append((training.train_loss, _curve(training.train_loss, say("curves.train"), "main")))
