@@ -10,6 +10,7 @@ from math import nan
 
 from benchmarks.accuracy import plant_defects as defects
 from benchmarks.accuracy import plant_evaluation as evaluation
+from benchmarks.accuracy import plant_features as features
 from benchmarks.accuracy import plant_segments as segments
 from benchmarks.accuracy import plant_training as training
 from benchmarks.accuracy.world import Draft
@@ -45,6 +46,10 @@ FAULTS = {
     "smote": Fault("data.synthetic-rows", defects.interpolate_positives, (0.026, 0.04, 0.7)),
     "collapsed": Fault("training.collapsed", defects.collapse, (0.015, 0.01, 0.0001)),
     "false-negatives": Fault("sampling.false-negatives", defects.draw_negatives, (0.013, 0.02, 0.05)),
+    "blank-feature": Fault("feature.broken", features.blank_a_feature, (0.0065, 0.012, 0.04)),
+    "leaked-feature": Fault("feature.leak", features.leak_a_feature, (0.89, 0.92, 0.97)),
+    "own-label": Fault("feature.train-only", features.encode_own_label, (0.08, 0.12, 0.25)),
+    "unused-feature": Fault("feature.unused", features.leave_a_feature_out, (0.013, 0.02, 0.06)),
     "diverged": Fault("training.diverged", training.diverge, (2.6, 4, nan)),
     "stalled": Fault("training.stalled", training.stall, (0.0077, 0.005, 0)),
     "overfit-auc": Fault("training.overfit", training.overfit_auc, (0.013, 0.025, 0.06)),

@@ -138,7 +138,7 @@ class Draft:
         signal = self.between + self.within
         chances = expit(self.intercept + signal + self.hidden)
         self.columns["label"] = (self.rng.random(len(signal)) < chances).astype(np.int8)
-        self.scores = self._probabilities(signal, self.world.hidden_effect**2)
+        self.scores = self.probabilities(signal, self.world.hidden_effect**2)
 
     def weaker_model(self, between_known: float, within_known: float) -> Array:
         """Calibrated probabilities from a model that sees only these shares of each part's variance."""
@@ -152,7 +152,7 @@ class Draft:
         ):
             signal += known * part + np.sqrt(known * (1 - known) * share * variance) * noise
             unseen += (1 - known) * share * variance
-        return self._probabilities(signal, unseen)
+        return self.probabilities(signal, unseen)
 
     def share_known(self, auc_loss: float, share: float = 1) -> float:
         """Of the signal's variance, or of that share of it, what is left when AUC is so much lower."""
@@ -177,7 +177,7 @@ class Draft:
         sizes = np.bincount(self.columns[column])
         return np.asarray(sizes[self.columns[column]] > np.quantile(sizes[sizes > 0], 0.9))
 
-    def _probabilities(self, signal: Array, unseen_variance: float) -> Array:
+    def probabilities(self, signal: Array, unseen_variance: float) -> Array:
         nodes, weights = np.polynomial.hermite_e.hermegauss(5)
         logits = self.intercept + signal[:, None] + np.sqrt(unseen_variance) * nodes
         return np.asarray(np.clip(expit(logits) @ (weights / weights.sum()), 1e-15, 1 - 1e-15))

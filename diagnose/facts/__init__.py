@@ -21,6 +21,7 @@ from diagnose.facts.defects import (
     Repeats,
     Synthetic,
 )
+from diagnose.facts.features import Features
 from diagnose.facts.groups import Grouping, ItemHead
 from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
 from diagnose.facts.review import Review
@@ -42,6 +43,7 @@ class Facts:
     group_overlaps: tuple[GroupOverlap, ...] | Missing  # the most fixed first
     synthetic: tuple[Synthetic, ...] | Missing
     false_negatives: FalseNegatives | Missing
+    features: Features | Missing
     ranking: Ranking | Missing
     ties: Ties | Missing
     noise: Noise | Missing

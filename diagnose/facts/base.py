@@ -28,10 +28,12 @@ class Reason(StrEnum):
     NO_CONFIG_FACT = auto()  # any other fact of the config
     NO_TRAINING_ROWS = auto()
     NO_TRAINING_LABELS = auto()
+    NO_TRAINING_FEATURES = auto()
     NO_TRAINING_TIMES = auto()  # either table lacks a timestamp
     NO_TRAINING_IDS = auto()  # the tables share no group or item column
     NO_SHARED_FEATURES = auto()  # the tables share neither a timestamp nor features
     NO_SERVED_SCORES = auto()
+    NO_SERVED_FEATURES = auto()
     NO_SERVED_MATCH = auto()  # served rows could not be matched by id
     NO_BASELINE = auto()
     NO_BASELINE_LABELS = auto()
@@ -39,6 +41,7 @@ class Reason(StrEnum):
     NO_THRESHOLD = auto()
     NO_SAMPLES = auto()  # only one sample has scores
     # The question does not arise.
+    FEATURES_OFF = auto()
     RAW_SCORES = auto()
     PAIRWISE_LOSS = auto()
     NO_HEAD = auto()  # no group or item is larger than the 90th percentile
@@ -56,6 +59,7 @@ class Reason(StrEnum):
 
 
 NOT_APPLICABLE = {
+    Reason.FEATURES_OFF,
     Reason.RAW_SCORES,
     Reason.PAIRWISE_LOSS,
     Reason.NO_HEAD,

@@ -10,7 +10,7 @@ Status = Literal["pass", "warn", "fail", "skipped", "inconclusive", "not_applica
 Verdict = Literal["pass", "warn", "fail"]
 
 SIX_FAILURES = ("objective", "sampling", "ties", "scope", "noise", "head")
-TOPICS = ("data", "training", *SIX_FAILURES, "launch")
+TOPICS = ("data", "feature", "training", *SIX_FAILURES, "launch")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from diagnose.measure.crowding import measure_crowding
 from diagnose.measure.curves import logged_metrics, measure_training
 from diagnose.measure.decision import measure_decision
 from diagnose.measure.false_negatives import measure_false_negatives
+from diagnose.measure.features import measure_features
 from diagnose.measure.group_overlap import measure_group_overlaps
 from diagnose.measure.groups import measure_groups
 from diagnose.measure.labels import count_indeterminate, label_notes
@@ -66,6 +67,7 @@ TOPICS_WITH_LABELS: Topics = {
     "false_negatives": measure_false_negatives,
 }
 TOPICS: Topics = {
+    "features": measure_features,
     "timeline": measure_timeline,
     "data": data.measure_data,
     "indeterminate_rows": count_indeterminate,

@@ -18,6 +18,7 @@ ROWS_A_CLASS = 50_000
 DRAW = Field.of("draw")
 Hashes = NDArray[np.uint64]
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_HASHED = ("label", "score", "weight", "time", "bid", "position", "slice", "feature", "group", "item")
 _CLASSES = (UNLABELLED, 0, 1)
 
 
@@ -78,6 +79,14 @@ class RowSample:
         return self.stands_for * self.table[WEIGHT] if WEIGHT in self.table else self.stands_for
 
     @property
+    def plain(self) -> Bools:
+        """Mark the largest part that is a plain random sample, in which the classes keep their shares."""
+        draws, fullest = self.table[DRAW], int(self.class_rows.argmax()) + UNLABELLED
+        return (
+            np.ones(len(draws), bool) if self.is_whole else draws <= draws[self.table[LABEL] == fullest].max()
+        )
+
+    @property
     def half(self) -> Bools:
         """Mark a random half of the rows, to search on one half and confirm on the other."""
         return np.asarray(self.table[DRAW] & np.uint64(1) == 1)
@@ -93,7 +102,7 @@ def _mix(hashes: Hashes, values: Any) -> Hashes:
 def _hashes(table: Table) -> Hashes:
     """Ids in text are left out, since hashing them costs more than all else."""
     hashes = np.full(table.rows, _ODD)
-    for key in fields_of(table, "label", "score", "weight", "time", "slice", "feature", "group", "item"):
+    for key in fields_of(table, *_HASHED):
         column = table[key]
         if not key.is_arrow or arrow.is_number(column.type):
             values = arrow.to_numpy(column, 1) if key.is_arrow else column

@@ -19,7 +19,7 @@ from diagnose.measure.comparison import paired_views
 from diagnose.measure.context import LARGEST_SCORE, TOO_FEW, Context
 from diagnose.measure.joins import SERVED_SCORE
 from diagnose.measure.scale import in_unit_range
-from diagnose.stats.arrays import Floats, dot
+from diagnose.stats.arrays import Bools, Floats, dot
 from diagnose.stats.auc import paired_auc_sums
 from diagnose.stats.losses import sigmoid
 from diagnose.stats.shapes import decile_edges
@@ -51,19 +51,31 @@ def _differences(table: Table, edges: Floats, tolerance: float, squash: int) -> 
     )
 
 
+def _reading(context: Context) -> tuple[int, float]:
+    """Give the `squash` that makes offline scores like the served ones, and how far apart two may lie."""
+    scale, edges = context.scale, decile_edges(context.order)
+    as_probabilities = scale.kind == "logit" and not in_unit_range(context.order, scale.negated)
+    served = View(score=SERVED_SCORE, scored_by=SERVED_SCORE, labelled=False)
+    is_squashed = as_probabilities and in_unit_range(context.engine.order(served), scale.negated)
+    squash = (-1 if scale.negated else 1) * is_squashed
+    centre = 0.0 if squash else scale.summable(edges[len(edges) // 2])
+    count, first, second = context.scan(partial(_moments, centre=centre, squash=squash)).tolist()
+    variance = max(second / count - (first / count) ** 2, 0) if count else 0
+    return squash, TOLERANCE_IN_DEVIATIONS * variance**0.5
+
+
+def skewed_rows(context: Context, table: Table) -> Bools:
+    """Mark the rows of the validation table, or of a sample of it, that were served another score."""
+    squash, tolerance = context.shared("serving", partial(_reading, context))
+    return np.abs(_finite(table, SERVED_SCORE, ...) - _offline(table, ..., squash)) > tolerance
+
+
 def measure_serving(context: Context) -> Serving | Missing:
     join, scale = context.joins.served, context.scale
     if join is None:
         return Missing(Reason.NO_SERVED_MATCH if SERVED in context.tables else Reason.NO_SERVED_SCORES)
-    edges = decile_edges(context.order)
-    sign = -1 if scale.negated else 1
-    as_probabilities = scale.kind == "logit" and not in_unit_range(context.order, scale.negated)
-    served = View(score=SERVED_SCORE, scored_by=SERVED_SCORE, labelled=False)
-    squash = sign if as_probabilities and in_unit_range(context.engine.order(served), scale.negated) else 0
-    centre = 0.0 if squash else scale.summable(edges[len(edges) // 2])
-    count, first, second = context.scan(partial(_moments, centre=centre, squash=squash)).tolist()
-    variance = max(second / count - (first / count) ** 2, 0) if count else 0
-    tolerance = TOLERANCE_IN_DEVIATIONS * variance**0.5
+    edges, sign = decile_edges(context.order), -1 if scale.negated else 1
+    squash, tolerance = context.shared("serving", partial(_reading, context))
     by_band = context.scan(partial(_differences, edges=edges, tolerance=tolerance, squash=squash))
     bounds = [scale.lowest, *edges, scale.highest]
     bands = [

@@ -1,0 +1,1 @@
+"""Models that really train on public tables, with faults planted in the pipeline."""
