@@ -7,7 +7,17 @@ from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Missing
 
 Axis = Literal["epoch", "step"]
-Mistake = Literal["thresholds", "batch-mean", "hard-labels", "per-group", "flipped", "ties-ignored"]
+Mistake = Literal[
+    "thresholds",
+    "batch-mean",
+    "hard-labels",
+    "per-group",
+    "flipped",
+    "ties-ignored",
+    "unweighted",
+    "all-pairs",
+    "max-probability",
+]
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class Divergence:
     growth: float  # smoothed training loss, end over start; 1 if it was not logged
     axis: Axis
     step: float  # of the first such loss, else of the lowest training loss
+    by_weight: bool = False  # it rose only as a class weight, which the logged loss ignores, moved the scores
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,7 @@ class BestStep:
     last_step: float
     auc: float | Missing
     auc_drop: float | Missing  # smoothed validation AUC: its best minus its end
+    early_drop: float  # from a peak at the first epoch's end to the last point; 0 within the curve's jitter
     auc_given_away: float | Missing  # the best logged AUC minus that of the saved scores
     val_loss_rise: float | Missing  # smoothed, as a share of its lowest
     train_loss_fall: float | Missing  # since validation turned, as a share of the loss then
@@ -102,6 +114,16 @@ class Replay:
 
 
 @dataclass(frozen=True)
+class LoggedLoss:
+    """The logged validation loss against the saved scores' log loss. It may neither match nor differ."""
+
+    logged: float  # the last, the lowest or that of the best AUC, whichever is nearest
+    saved: float
+    matches: bool
+    differs: bool  # clearly, and nothing in the set-up accounts for it
+
+
+@dataclass(frozen=True)
 class LoggedAuc:
     """The AUC that the run claims, against the one recomputed from its scores."""
 
@@ -112,6 +134,7 @@ class LoggedAuc:
     reported_distance: float  # beyond its rounding; 0 if there is no `reported_auc`
     explained_by: Mistake | Literal[""]  # empty if no replay matches
     replays: tuple[Replay, ...]  # empty where the figures agree
+    loss: LoggedLoss | Missing
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from diagnose.datatypes.source import Artifact, Source
 from diagnose.datatypes.table import LABEL, SCORE, Held
 from diagnose.load.artifacts import Artifacts, skipped
 from diagnose.load.baseline import plan_baseline_columns, plan_baselines, shared_lead
-from diagnose.load.config.facts import stated_facts
+from diagnose.load.config.facts import ScoredRows, stated_facts
 from diagnose.load.domain import find_domain
 from diagnose.load.folder import SETTINGS_NAME
 from diagnose.load.formats.arrays import ArraySet
@@ -131,10 +131,12 @@ def read_runs(
     for at, plan in enumerate(every):
         score, is_column = plan.layout.fields[SCORE], at >= len(plans)
         split = {"out_of_time": "test", None: artifacts.validation.split}.get(plan.kind, plan.kind)
+        names = (artifacts.source.name, *artifacts.source.sample.column_names)
+        out_of_fold = any(not {"oof", "fold"}.isdisjoint(words(name)) for name in names) and split != "test"
         of_task = task_filter(plan, plans, labels)
         facts = {"score_kind": "raw"} if plan.is_fused else plan.options.set
         has_logs = not (plan.is_fused or is_column)
-        logs, notes = build_logs(*of_task(records, configs, has_logs), facts, split)
+        logs, notes = build_logs(*of_task(records, configs, has_logs), facts, ScoredRows(split, out_of_fold))
         notes = [*artifacts.notes, *plan.notes, *problems, *notes] * (not is_column)
         run = Run(
             name=score if is_column else artifacts.name,

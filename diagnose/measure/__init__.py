@@ -102,14 +102,14 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
     found |= _measure_topics(context, {**with_labels, **TOPICS})
     ranking, calibration = found["ranking"], found["calibration"]
     groupings = [grouping for grouping in (found["groups"], *found["other_groups"]) if grouping]
+    log_loss = calibration.log_loss if calibration else None
+    rates = (calibration.predicted_rate, calibration.observed_rate) if calibration else None
     facts = Facts(
         **found,
         crowding=measure_crowding(context, log),
         config=measure_config(log.config),
-        training=measure_training(
-            log, ranking.auc.value if ranking else None, calibration.log_loss if calibration else None
-        ),
-        logged_auc=measure_logged_auc(context, log, groupings) if context.auc else NO_LABELS,
+        training=measure_training(log, ranking.auc.value if ranking else None, log_loss, rates),
+        logged_auc=measure_logged_auc(context, log, groupings, log_loss) if context.auc else NO_LABELS,
         config_values=log.config.values,
         logged=logged_metrics(log),
     )

@@ -83,7 +83,7 @@ def measure_calibration(context: Context) -> tuple[Calibration | Missing, Correc
 
 def _keep_rate(context: Context, rate: float) -> tuple[float, Basis] | None:
     config = context.config
-    weight = config.positive_weight or ((1 - rate) / rate if config.balanced_classes else None)
+    weight = config.class_weight(rate)
     boost = weight or 1.0
     if config.negative_keep_rate:
         return config.negative_keep_rate / boost, "negative_keep_rate"

@@ -1,36 +1,21 @@
-"""The AUC that a run claims: which log it is in, and which known mistake would give it."""
+"""The AUC that a run claims: which log it is in, and whether the log or the saved scores are at fault."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import partial
 
 import numpy as np
 
-from diagnose.datatypes.estimate import Estimate
-from diagnose.datatypes.log import Log
+from diagnose.datatypes.log import Log, Series
 from diagnose.datatypes.note import Note
-from diagnose.datatypes.table import (
-    LABEL,
-    SCORE,
-    VALIDATION,
-    WEIGHT,
-    Table,
-)
+from diagnose.datatypes.table import VALIDATION, WEIGHT
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.groups import Grouping
-from diagnose.facts.training import LoggedAuc, Mistake, Replay
+from diagnose.facts.training import LoggedAuc, LoggedLoss, Mistake, Replay
 from diagnose.measure.context import Context
-from diagnose.stats.arrays import Floats, Ints
-from diagnose.stats.calibration import Binning, Link, bin_sums
-from diagnose.stats.gauc import over_groups
-from diagnose.stats.histogram import auc_of_cells
-from diagnose.stats.ids import Groups
-from diagnose.stats.rows import Rows
-from diagnose.stats.within import GroupBlock
+from diagnose.measure.replays import SAME_AUC, replayed
+from diagnose.stats.arrays import Floats
 
-# Single precision and a different summing order move an AUC about this much.
-SAME_AUC = 2e-5
 SAME_LOG = 1e-4
 APPROXIMATE_AUC = 0.005
 # A figure with two decimals would match too many replays by chance.
@@ -38,33 +23,54 @@ COARSEST_CLAIM = 6e-4
 # 0.8 stands for 0.80, which lost its last zero.
 MOST_ROUNDING = 0.005
 WORTH_REPLAYING = 1e-3
-KERAS_THRESHOLDS = np.arange(1, 199) / 199
-USUAL_BATCHES = (32, 64, 128, 256, 512, 1024, 2048, 4096, 8192)
+# As shares of the log loss. A mean over batches of unequal size lies between the two.
+SAME_LOSS, OTHER_LOSS = 5e-4, 0.02
 
 
 def logged_aucs(log: Log) -> Floats:
-    return np.zeros(0) if log.val_auc is None else log.val_auc.values[np.isfinite(log.val_auc.values)]
+    """The AUCs that a log claims for the saved rows."""
+    return np.zeros(0) if log.cross_validated else _finite(log.val_auc)
+
+
+def _finite(series: Series | None) -> Floats:
+    return np.zeros(0) if series is None else series.values[np.isfinite(series.values)]
 
 
 def choose_log(logs: Sequence[Log], auc: float | None) -> tuple[Log, list[Note]]:
     """The run that logged the saved scores' AUC, at best as its last or highest; else the latest."""
-    if len(logs) == 1:
-        return logs[0], []
+    named = [log for log in logs if not log.unproved]
+    log = None if auc is None else _matching(logs, auc)
+    notes = []
+    if log and len(named) > 1:
+        notes.append(Note("log_matches", {"n": len(named), "name": log.name}))
+    elif len(named) > 1:
+        notes.append(Note("latest_log", {"n": len(named), "name": named[0].name}))
+    if log:
+        return replace(log, cross_validated=False), [*notes, *log.notes]
+    log = named[0]
+    if log.cross_validated:
+        notes.append(Note("cross_validated", {"name": log.name}))
+    unproved = [other.val_auc for other in logs if other.unproved and other.logged is log.logged]
+    notes += [Note("auc_unproved", {"series": series.name}) for series in unproved[:1] if series and auc]
+    return log, [*notes, *log.notes]
+
+
+def _matching(logs: Sequence[Log], auc: float) -> Log | None:
     # One log may hold several AUCs, such as Keras's unnamed PR AUC beside an approximate ROC AUC.
-    readings = [log for log in logs if log.logged is logs[0].logged]
+    readings = [log for log in logs if log.logged is logs[0].logged and not log.unproved]
     for rivals, whole_curve, tolerance in (
         (logs, False, SAME_AUC),
         (logs, True, SAME_AUC / 10),
-        (logs, False, SAME_LOG),
-        (readings if len(readings) > 1 else [], False, APPROXIMATE_AUC),
+        (logs, False, None),
+        (readings if len(readings) > 1 and not logs[0].cross_validated else [], False, APPROXIMATE_AUC),
     ):
         for log in rivals:
-            values = logged_aucs(log)
-            if auc is not None and len(values):
+            if len(values := _finite(log.val_auc)):
                 points = values if whole_curve else np.array([values[-1], values.max()])
-                if np.abs(points - auc).min() <= tolerance:
-                    return log, [Note("log_matches", {"n": len(logs), "name": log.name})]
-    return logs[0], [Note("latest_log", {"n": len(logs), "name": logs[0].name})]
+                rounded = max(SAME_LOG, min(_rounding(values[-20:].tolist()), COARSEST_CLAIM))
+                if np.abs(points - auc).min() <= (tolerance or rounded):
+                    return log
+    return None
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,10 @@ def _rounding(values: Sequence[float]) -> float:
     return 0.5 * 10.0 ** min(int(Decimal(repr(value)).as_tuple().exponent) for value in values)
 
 
-def measure_logged_auc(context: Context, log: Log, groupings: Sequence[Grouping]) -> LoggedAuc | Missing:
+def measure_logged_auc(
+    context: Context, log: Log, groupings: Sequence[Grouping], log_loss: float | None
+) -> LoggedAuc | Missing:
+    """`log_loss` is that of the saved scores."""
     auc, values, reported = context.order.histogram.auc, logged_aucs(log), log.config.reported_auc
     claims = []
     curve_distance = nearest = reported_distance = 0.0
@@ -88,6 +97,9 @@ def measure_logged_auc(context: Context, log: Log, groupings: Sequence[Grouping]
         claims = [Claim(float(value), rounding) for value in (values[-1], values.max())]
         curve_distance = min(abs(claim.value - auc) for claim in claims)
         nearest = float(np.abs(values - auc).min())
+        # A tracker's summary repeats the last point, even where an earlier checkpoint was restored.
+        if reported is not None and abs(reported - values[-1]) < SAME_AUC and nearest <= rounding + SAME_LOG:
+            reported = None
     if reported is not None:
         claims.append(Claim(reported, _rounding([reported]), reported=True))
         if abs(reported - auc) > min(claims[-1].rounding, MOST_ROUNDING):
@@ -101,7 +113,7 @@ def measure_logged_auc(context: Context, log: Log, groupings: Sequence[Grouping]
     replays: list[Replay] = []
     explained: Replay | None = None
     if max(curve_miss, reported_distance) > WORTH_REPLAYING:
-        replays = _closest_replays(_replays(context, groupings, claim.rounding), claims)
+        replays = _closest_replays(replayed(context, groupings, claim.rounding), claims)
         matching = [replay for replay in replays if replay.matches]
         # A rounded claim that two different figures both fit names neither.
         if matching and np.ptp([replay.auc for replay in matching]) <= 2 * SAME_AUC:
@@ -115,6 +127,28 @@ def measure_logged_auc(context: Context, log: Log, groupings: Sequence[Grouping]
         reported_distance=reported_distance,
         explained_by=explained.mistake if explained else "",
         replays=tuple(replays),
+        loss=_logged_loss(context, log, log_loss),
+    )
+
+
+def _logged_loss(context: Context, log: Log, saved: float | None) -> LoggedLoss | Missing:
+    """Scores that give a logged loss are those that were evaluated, whatever AUC was logged beside it."""
+    values = np.zeros(0) if log.cross_validated else _finite(log.val_loss)
+    if saved is None or log.val_loss is None or not len(values):
+        return Missing(Reason.NO_VAL_LOSS)
+    claims = [values[-1], values.min()]
+    if log.val_auc and len(log.val_auc.values) == len(log.val_loss.values) == len(values):
+        claims.append(values[np.nan_to_num(log.val_auc.values).argmax()])
+    logged = float(min(claims, key=lambda claim: abs(claim - saved)))
+    distance, rounding = abs(logged - saved), _rounding(values[-20:].tolist())
+    # A penalty, a class weight or another loss would part the two in any case.
+    is_plain = log.config.loss == "bce" or "logloss" in log.val_loss.name.lower()
+    is_plain &= (log.config.class_weight(0.1) or 1) == 1 and WEIGHT not in context.fields(VALIDATION)
+    return LoggedLoss(
+        logged,
+        saved,
+        matches=rounding <= COARSEST_CLAIM and distance <= SAME_LOSS * saved + rounding,
+        differs=is_plain and distance > OTHER_LOSS * saved + rounding,
     )
 
 
@@ -132,60 +166,3 @@ def _closest_replays(figures: Iterator[tuple[Mistake, float]], claims: Sequence[
         if mistake == "batch-mean" and any(r.matches for r in replays.values()):
             break  # each further batch size costs a sort
     return list(replays.values())
-
-
-def _replays(
-    context: Context, groupings: Sequence[Grouping], rounding: float
-) -> Iterator[tuple[Mistake, float]]:
-    histogram, link = context.order.histogram, context.scale.link or Link(logits=True)
-
-    def cut_at(edges: Floats, cut_link: Link = link) -> float:
-        bins = context.engine.sum(
-            partial(bin_sums, link=cut_link, binning=Binning(edges, True)), context.view
-        )
-        return auc_of_cells(bins.positives, bins.negatives)
-
-    yield "thresholds", cut_at(KERAS_THRESHOLDS)
-    yield "hard-labels", cut_at(np.array([0.5]))
-    if link.logits:  # cut as if they were probabilities
-        yield "thresholds", cut_at(KERAS_THRESHOLDS, Link())
-        yield "hard-labels", cut_at(np.array([0.5]), Link())
-    for grouping in groupings:
-        for gauc in (grouping.gauc, grouping.impressions, grouping.clicks, grouping.uniform):
-            if isinstance(gauc, Estimate):
-                yield "per-group", gauc.value
-    yield "flipped", 1 - histogram.auc
-    tied = float(histogram.tied_shares().sum())
-    if SAME_AUC < tied < 1:
-        lost = histogram.auc - tied / 2
-        for figure in (lost, lost + tied, lost / (1 - tied)):
-            yield "ties-ignored", figure
-    table = context.engine.in_file_order(VALIDATION)
-    if table is None:
-        return
-    rows = np.arange(table.rows)
-    if len(table.part_rows) > 1:
-        yield from _batch_means(table, np.cumsum(table.part_rows).searchsorted(rows, "right"))
-    stated = [size for size in (context.config.eval_batch_size, context.config.batch_size) if size]
-    # Trying many sizes against a rounded claim would find one by chance.
-    for size in dict.fromkeys([*stated, *(USUAL_BATCHES if rounding < SAME_AUC else ())]):
-        if size < len(rows):
-            yield from _batch_means(table, rows // size)
-
-
-def _batch_sums(block: GroupBlock) -> Floats:
-    weights = np.array([np.ones(len(block.sizes)), block.sizes])
-    return np.array([(weights * values).sum(axis=1) for values in (block.aucs, block.mixed, 1)])
-
-
-def _batch_means(table: Table, batches: Ints) -> Iterator[tuple[Mistake, float]]:
-    """Batches count alike or by size; one with a single class is skipped, or counts as 0 or as 0.5."""
-    keep, count = table.usable(), int(batches[-1]) + 1
-    groups = Groups(batches[keep].astype(np.int32), count, count)
-    rows = Rows(
-        table[LABEL][keep] == 1, table[SCORE][keep], table[WEIGHT][keep] if WEIGHT in table else None, groups
-    )
-    for aucs, mixed, every in over_groups(rows, _batch_sums).T.tolist():
-        if mixed:
-            for figure in (aucs / mixed, aucs / every, (aucs + (every - mixed) / 2) / every):
-                yield "batch-mean", figure

@@ -16,7 +16,8 @@ from diagnose.facts.base import Missing, Reason
 from diagnose.facts.training import SampledGap, Sampling, SimulatedGap
 from diagnose.measure.config import hard_fraction
 from diagnose.measure.context import Context
-from diagnose.measure.logged import SAME_AUC, logged_aucs
+from diagnose.measure.logged import logged_aucs
+from diagnose.measure.replays import SAME_AUC
 from diagnose.stats import uncertainty
 from diagnose.stats.auc import AucSums, auc_influence, auc_sums, subset_covariances, subset_gap_variance
 from diagnose.stats.gauc import GroupMean, gauc_sums, over_groups, top_sums

@@ -52,6 +52,13 @@ def test_each_form_of_config(tmp_path, files):
         ("bce+bpr", "bce+pairwise"),
         (["bce", "bpr"], "bce+pairwise"),
         ("poisson", "other"),
+        ("torch.nn.MultiLabelSoftMarginLoss", "bce"),
+        ("cross_entropy_lambda", "bce"),
+        ("xentlambda", "bce"),
+        ("lambdarank", "lambdarank"),
+        ("LambdaMart", "lambdarank"),
+        ("binary:hinge", "other"),
+        ("<function <lambda> at 0x1>", "other"),
     ],
 )
 def test_loss_names(tmp_path, written, loss):
@@ -72,6 +79,33 @@ def test_loss_names(tmp_path, written, loss):
         ({"downsample": {"enabled": False, "rate": 0.1}}, {}),
         ({"stats": {"negatives": 950, "positives": 50}}, {}),
         ({"is_unbalance": True}, {"balanced_classes": True}),
+        ({"unbalanced_sets": "true", "application": "binary"}, {"balanced_classes": True, "loss": "bce"}),
+        ({"is_unbalance": True, "scale_pos_weight": 2}, {"balanced_classes": True, "positive_weight": 2}),
+        ({"auto_class_weights": "SqrtBalanced"}, {"balanced_classes": "sqrt"}),
+        ({"auto_class_weights": "Balanced", "class_weights": [1, 9]}, {"positive_weight": 9}),
+        ({"class_weight": {"0": 1, "1": 3}, "scale_pos_weight": 3}, {"positive_weight": 9}),
+        ({"scale_pos_weight": 1, "fit": {"pos_weight": 9}}, {"positive_weight": 9}),
+        (
+            {"class_weight": "{np.int64(0): np.float64(0.5), np.int64(1): np.float32(4.5)}"},
+            {"positive_weight": 9},
+        ),
+        ({"class_weights": "tensor([0.5, 4.5], device='cuda:0')"}, {"positive_weight": 9}),
+        ({"neg_bagging_fraction": 0.2, "bagging_freq": 1}, {"negative_keep_rate": 0.2}),
+        ({"neg_sub_row": 0.1, "pos_subsample": 0.5, "subsample_freq": 5}, {"negative_keep_rate": 0.2}),
+        ({"neg_subsample": 0.2, "num_leaves": 31}, {}),
+        ({"neg_subsample": 0.2}, {"negative_keep_rate": 0.2}),
+        ({"under": {"sampling_strategy": 0.25}}, {"negatives_per_positive": 4}),
+        (
+            {"train_neg_sample_args": {"distribution": "uniform", "dynamic": True}},
+            {"negative_sampler": "hard"},
+        ),
+        ({"neg_sampling": {"uniform": 2}}, {"negative_sampler": "uniform", "negatives_per_positive": 2}),
+        (
+            {"a": {"b": [9]}, "c": "${a.b[0]}", "m": {"x": "${c}", "pos_weight": "${.x}"}},
+            {"positive_weight": 9},
+        ),
+        ({"choices": {"one": {"name": "bpr"}}, "loss": "${choices.one}"}, {"loss": "bpr"}),
+        ({"loss": "${oc.env:LOSS,bpr}", "pos_weight": "${pos_weight}", "objective": "???"}, {}),
         ({"neg_downsample_rate": 0.1}, {"negative_keep_rate": 0.1}),
         ({"negative_sampling": {"rate": "10%"}}, {"negative_keep_rate": 0.1}),
         ({"downsample": {"negative_factor": 10}, "keep_negatives": 0.1}, {"negative_keep_rate": 0.1}),
@@ -206,3 +240,16 @@ def test_python_tags_run_nothing(tmp_path):
 def test_configs_past_a_limit_are_refused(tmp_path, name, text, cause):
     (problem,) = problems(load(tmp_path, {"val.csv": frame(), name: text}))
     assert_names(problem, name, cause)
+
+
+@pytest.mark.parametrize(("rows", "auc"), [("oof.csv", 0.7), ("test.csv", None), ("val.csv", None)])
+@pytest.mark.parametrize(
+    "results", [{"cv_auc": 0.7, "cv_auc_std": 0.01}, {"cv_auc": 0.6, "oof_metrics": {"auc": 0.7}}]
+)
+def test_a_cross_validated_auc_is_claimed_only_for_out_of_fold_rows(tmp_path, rows, auc, results):
+    assert load(tmp_path, {rows: frame(), "results.json": results}).logs[0].config.reported_auc == auc
+
+
+def test_a_config_that_is_not_read_is_named(tmp_path):
+    (problem,) = problems(load(tmp_path, {"val.csv": frame(), "pipeline.config": "model { loss: SOFTMAX }"}))
+    assert_names(problem, "pipeline.config", "--set")

@@ -85,6 +85,21 @@ LOGS = {
         "checkpoint-9/trainer_state.json": {"log_history": WIDE[:3].to_dict("records")},
         "checkpoint-10/trainer_state.json": {"log_history": WIDE.to_dict("records")},
     },
+    "DVCLive": {
+        f"dvclive/plots/metrics/{name}.tsv": "timestamp\tstep\tx\n" + lines("17\t{0}\t{" + place + "}")
+        for name, place in (("train/epoch/loss", "1"), ("val/loss", "2"), ("val/auc", "3"), ("epoch", "0"))
+    },
+    "under the objective's name": {
+        "e.json": {"learn": {"PairLogit": TRAIN}, "test": {"QueryAUC": DECOY, "PairLogit": VAL, "AUC": AUC}}
+    },
+    "Lightning, resumed twice": {
+        f"logs/version_{version}/metrics.csv": rows
+        for version, rows in ((8, WIDE[:3]), (9, WIDE[3:5]), (10, WIDE[5:]))
+    },
+    "Lightning, one batch's AUC": {
+        "metrics.csv": "step,train_loss,val_loss,val_auc_epoch,val_auc_step\n"
+        + lines("{0}0,,,,0.9\n{0}1,,,,0.8\n{0}5,{1},{2},{3},")
+    },
     "XGBoost flattened": {
         "h.csv": "round,validation_0_logloss,validation_1_logloss,validation_1_auc\n" + lines("{},{},{},{}")
     },
@@ -201,8 +216,12 @@ def test_spellings_among_decoys(tmp_path, names):
     assert values(log_of(tmp_path, {"curves.csv": {"epoch": EPOCHS, **columns}})) == [TRAIN, VAL, AUC]
 
 
-def test_keras_training_auc_is_not_validation_auc(tmp_path):
-    assert log_of(tmp_path, {"history.json": {"auc": DECOY, "loss": TRAIN}}).val_auc is None
+@pytest.mark.parametrize(
+    "history", [{"auc": DECOY, "loss": TRAIN}, {"loss": TRAIN, "AUC": DECOY, "accuracy": DECOY}]
+)
+def test_keras_training_auc_is_not_validation_auc(tmp_path, history):
+    facts = diagnose.check(write(tmp_path, {"val.csv": frame(), "history.json": history})).facts
+    assert facts.training.train_loss and not facts.training.val_auc and not facts.logged_auc
 
 
 @pytest.mark.parametrize(
@@ -350,3 +369,44 @@ def test_a_checkpoints_log_gives_way_to_any_other(tmp_path):
     state = {"log_history": WIDE[:3].to_dict("records")}
     run = load(tmp_path, {"val.csv": frame(), "c.csv": WIDE, "out/checkpoint-3/trainer_state.json": state})
     assert [log.name for log in run.logs] == ["c.csv"]
+
+
+def test_a_version_that_starts_afresh_is_another_run(tmp_path):
+    files = {f"version_{at}/metrics.csv": WIDE.assign(epoch=np.multiply(EPOCHS, at + 1)) for at in range(3)}
+    assert [len(log.val_auc.values) for log in load(tmp_path, {"val.csv": frame(), **files}).logs] == [6] * 3
+
+
+def test_resuming_from_an_earlier_checkpoint_keeps_the_first_attempt_as_a_rival(tmp_path):
+    files = {
+        "version_0/metrics.csv": WIDE.assign(val_auc=[*AUC[:3], 0.1, 0.1, 0.1]),
+        "version_1/metrics.csv": WIDE[3:],
+    }
+    assert [values(log)[2][3] for log in load(tmp_path, {"val.csv": frame(), **files}).logs] == [AUC[3], 0.1]
+
+
+@pytest.mark.parametrize("prefix", ["valid", "validation"])
+@pytest.mark.parametrize("saved", [0, 1])
+def test_two_evaluation_sets_need_not_include_the_training_set(tmp_path, prefix, saved):
+    matching = [*AUC[:-1], diagnose.metrics.auc(LABELS, SCORES)]
+    sets = {
+        f"{prefix}_{at}": {"logloss": [v + at / 50 for v in VAL], "auc": matching if at == saved else AUC}
+        for at in (0, 1)
+    }
+    training = diagnose.check(write(tmp_path, {"val.csv": frame(), "e.json": sets})).facts.training
+    assert (training.val_auc.name, training.val_loss.name) == (
+        f"{prefix}_{saved}.auc",
+        f"{prefix}_{saved}.logloss",
+    )
+    # By custom, XGBoost's first set is the training set, unless the scores are its own.
+    assert bool(training.train_loss) == ((prefix, saved) == ("validation", 1))
+
+
+def test_fold_means_claim_nothing_about_the_saved_rows(tmp_path):
+    means = {
+        "train l2-mean": TRAIN,
+        "valid auc-mean": [0.6, 0.99, 0.9, 0.8, 0.7, 0.6],
+        "valid auc-stdv": DECOY,
+    }
+    report = diagnose.check(write(tmp_path, {"test.csv": frame(), "cv.json": means}))
+    assert report.facts.training.val_auc and not report.facts.logged_auc and not report.facts.training.best
+    assert "cross-validation curves" in report.to_markdown()

@@ -126,3 +126,23 @@ def test_mlflow_database_is_read_and_left_as_it_was(tmp_path, journal):
         assert contents() == before
     np.testing.assert_array_equal(log.train_loss.values, [0.5, np.nan])
     assert log.config.loss == "bpr"
+
+
+def test_recbole_names_its_metric_only_in_its_settings(tmp_path):
+    files = {"log_tensorboard/FM@1": events("Loss/Train", LOSS) + events("Vaild_score", AUC)}
+    for metric, expected in (("AUC", AUC), ("MRR@10", None)):
+        (log,) = logs_of(tmp_path, {**files, "config.yaml": f"valid_metric: {metric}"})
+        assert (log.val_auc and log.val_auc.values.tolist()) == expected
+
+
+def test_a_zero_loss_beside_a_nan_gradient_is_nan(tmp_path):
+    (log,) = logs_of(
+        tmp_path, {"tb@1": events("train/loss", LOSS) + events("train/grad_norm", [1, 1, 1, np.nan])}
+    )
+    np.testing.assert_array_equal(log.train_loss.values, [*LOSS[:3], np.nan])
+
+
+def test_a_weights_and_biases_run_is_named_if_no_other_log_has_the_auc(tmp_path):
+    (problem,) = problems(load(tmp_path, {"val.csv": frame(), "wandb/run-1/run-1.wandb": b":W&B"}))
+    assert "wandb/run-1" in problem and "history.csv" in problem
+    assert logs_of(tmp_path, {"tb@1": events("val_auc", AUC)})[0].val_auc

@@ -1,5 +1,7 @@
 """Facts that set the scores against the log and the config."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -73,6 +75,8 @@ def test_scores_are_logits_only_if_the_run_shows_it():
     [
         {"negative_keep_rate": 0.1},
         {"positive_weight": 10},
+        {"balanced_classes": True, "positive_weight": 10 / (1 / LABELS.mean() - 1)},
+        {"balanced_classes": "sqrt", "positive_weight": 10 / (1 / LABELS.mean() - 1) ** 0.5},
         {"negatives_per_positive": 0.1 / LABELS.mean() - 0.1},
     ],
 )
@@ -117,3 +121,48 @@ def test_replayed_samplers_equal_real_draws():
         assert replayed[sampler] == approx(
             metrics.auc(np.arange(len(scores)) < LABELS.sum(), scores), abs=0.003
         )
+
+
+def test_ignored_weights_and_the_larger_probability_are_replayed():
+    own = only(columns(3000), "label", "score")
+    labels, scores = own.values()
+    weighted = own | {"weight": 1 + 9.0 * ((scores > np.median(scores)) != labels)}
+    for rows, mistake, logged in (
+        (weighted, "unweighted", roc_auc_score(labels, scores)),
+        (own, "max-probability", roc_auc_score(labels, np.maximum(scores, 1 - scores))),
+    ):
+        assert facts_of(rows, logs=[log(val_auc=[0.1, logged])]).logged_auc.explained_by == mistake
+
+
+def test_xgboosts_auc_over_all_pairs_is_replayed():
+    own = only(columns(600), "label", "score") | {"user": np.random.default_rng(0).integers(0, 120, 600)}
+    own["score"] = own["score"].round(2)
+    shares = []
+    for user in set(own["user"]):
+        rows = sorted(np.flatnonzero(own["user"] == user), key=lambda row: -int(own["label"][row]))
+        if len(rows) >= 3:
+            shares.append(np.mean([(np.sign(a - b) + 1) / 2 for a, b in combinations(own["score"][rows], 2)]))
+    assert (
+        facts_of(own, logs=[log(val_auc=[0.1, float(np.mean(shares))])]).logged_auc.explained_by
+        == "all-pairs"
+    )
+
+
+@pytest.mark.parametrize(
+    ("times", "config", "expected"),
+    [
+        (1, {}, (True, False)),
+        (0.9, {"loss": "bce"}, (False, True)),
+        (0.99, {"loss": "bce"}, (False, False)),
+        (0.9, {"loss": "bce", "positive_weight": 3}, (False, False)),
+    ],
+)
+def test_the_logged_loss_is_a_second_witness(times, config, expected):
+    logged = log(config=config, val_auc=[0.5, AUC + 0.05], val_loss=[0.5, times * log_loss(LABELS, SCORES)])
+    loss = facts_of(OWN, logs=[logged]).logged_auc.loss
+    assert (loss.matches, loss.differs) == expected
+
+
+def test_a_summary_of_the_last_point_is_no_claim_about_a_restored_checkpoint():
+    logged = log(config={"reported_auc": 0.6}, val_auc=[0.5, AUC, 0.6])
+    assert facts_of(OWN, logs=[logged]).logged_auc.reported_distance == 0

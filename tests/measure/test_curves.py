@@ -17,8 +17,8 @@ OVERFIT = {
 }
 
 
-def training(auc=None, log_loss=None, **curves):
-    return measure_training(log(**curves), auc, log_loss)
+def training(auc=None, log_loss=None, rates=None, **curves):
+    return measure_training(log(**curves), auc, log_loss, rates)
 
 
 def noise(scale, seed, points=40):
@@ -141,3 +141,47 @@ def test_curves_on_different_axes_are_taken_to_end_together():
     by_epoch = log(val_auc=OVERFIT["val_auc"]).val_auc
     best = measure_training(Log(train_loss=by_step, val_auc=by_epoch), 0.75, None).best
     assert best.train_loss_fall == approx(0.5)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.005, 0.02])
+def test_ten_batches_with_few_positives_are_no_blow_up(rate):
+    losses = rate - math.log(rate) * np.random.default_rng(0).binomial(256, rate, (500, 10)) / 256
+    sound = (0.75, -0.9 * rate * math.log(rate), (rate, rate))
+    assert sum(training(*sound, train_loss=loss).divergence.growth >= 2 for loss in losses) <= 2
+
+
+@pytest.mark.parametrize(
+    ("end", "auc", "mean_score", "by_weight"),
+    [(0.55, 0.75, 0.37, True), (2.5, 0.75, 0.37, False), (0.55, 0.5, 0.37, False), (0.55, 0.75, 0.03, False)],
+)
+def test_a_loss_that_ignores_the_class_weight_may_rise(end, auc, mean_score, by_weight):
+    loss = end - (end - 0.15) * np.exp(-5 * PROGRESS)
+    divergence = training(auc, end, (mean_score, 0.03), train_loss=loss).divergence
+    assert (divergence.growth > 2, divergence.by_weight) == (True, by_weight)
+
+
+@pytest.mark.parametrize(("lowest", "counts"), [(0.17, False), (0.45, True)])
+def test_a_rise_in_validation_loss_counts_unless_the_shift_in_scores_made_it(lowest, counts):
+    curves = {"train_loss": OVERFIT["train_loss"], "val_loss": np.linspace(lowest, 0.55, 5)}
+    assert bool(training(0.75, 0.55, (0.35, 0.03), val_auc=[0.75] * 5, **curves).best.val_loss_rise) == counts
+
+
+@pytest.mark.parametrize(
+    ("axis", "auc", "drop"),
+    [
+        ("epoch", [0.79, 0.785, 0.784], 0.006),
+        ("epoch", [0.78, 0.79, 0.785, 0.784], 0),
+        ("epoch", [0.79, 0.78, 0.789, 0.784], 0),
+        ("step", [0.77, 0.785, 0.789, 0.79, 0.783, 0.781, 0.783, 0.784], 0.006),
+        ("step", 0.79 - 0.03 * (PROGRESS - 0.5) ** 2, 0),
+    ],
+    ids=["after the first epoch", "later", "jitter", "a step down", "a slow decline"],
+)
+def test_the_drop_after_the_first_epoch(axis, auc, drop):
+    series = Series("auc", axis, np.arange(1.0, len(auc) + 1), np.array(auc))
+    assert measure_training(Log(val_auc=series), auc[-1], None).best.early_drop == approx(drop)
+
+
+def test_noise_alone_is_seldom_an_early_drop():
+    curves = [Series("auc", "step", np.arange(1.0, 13), 0.8 + noise(0.003, seed, 12)) for seed in range(300)]
+    assert sum(measure_training(Log(val_auc=c), 0.8, None).best.early_drop > 0 for c in curves) <= 9

@@ -12,6 +12,7 @@ from diagnose.datatypes.note import Note
 from diagnose.datatypes.source import Source
 from diagnose.load.config.files import Values, scalar
 from diagnose.load.config.keys import PAIRWISE, Key, as_number, as_ratio, claims, loss_named, reported_auc
+from diagnose.load.config.weights import weight_claims
 from diagnose.load.names import meanings, without, words
 from diagnose.load.quoting import listed
 
@@ -25,7 +26,6 @@ _CHOICES = {
     "score_kind": ("probability", "logit", "raw"),
 }
 _SHARES = ("hard_fraction", "negative_keep_rate", "reported_auc")
-_CLASS_WEIGHT = re.compile(r"(.*class_?weights?)\.1(\.0|)", re.I)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,14 @@ class ConfigFile:
     format: str
     values: Values
     distance: int = 0  # from the log; the nearest file that states a fact wins
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """Which rows the saved scores are of, and so which logged figures are about them."""
+
+    split: str | None
+    out_of_fold: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,13 +70,13 @@ def _stated(fact: str, given: ConfigValue, place: str) -> ConfigValue:
             return found
         raise InputError(f"{place}: {fact} cannot be {text!r}. Use one of {listed(choices, len(choices))}.")
     value = scalar(given) if isinstance(given, str) else given
-    if fact == "balanced_classes" and isinstance(value, bool):
+    if fact == "balanced_classes" and (isinstance(value, bool) or value == "sqrt"):
         return value
     number = as_number(value) if isinstance(value, str | int | float) else None
     if fact == "negatives_per_positive" and (ratio := as_ratio(given)):
         number = ratio[1] / ratio[0]
     if fact == "balanced_classes":
-        wanted = "true or false"
+        wanted = "true, false or sqrt"
     elif fact in _SHARES:
         wanted = "a number from 0 to 1"
         if number is not None and (0 < number <= 1 or (number == 0 and fact == "hard_fraction")):
@@ -82,12 +90,12 @@ def _stated(fact: str, given: ConfigValue, place: str) -> ConfigValue:
 
 
 def merge_config(
-    files: Sequence[ConfigFile], stated: Mapping[str, ConfigValue], loss_series: str, scored_split: str | None
+    files: Sequence[ConfigFile], stated: Mapping[str, ConfigValue], loss_series: str, scored: ScoredRows
 ) -> tuple[Config, list[Source], list[Note]]:
     """`loss_series` is the logged loss's name, which may say what no config does."""
     statements: dict[str, list[_Statement]] = defaultdict(list)
     for file in files:
-        for fact, statement in _statements(file, scored_split):
+        for fact, statement in _statements(file, scored):
             statements[fact].append(statement)
     used: dict[str, _Statement] = {}
     notes = []
@@ -103,6 +111,10 @@ def merge_config(
     facts: dict[str, Any] = {fact: statement.value for fact, statement in used.items()}
     if "loss" not in statements and (loss := loss_named(loss_series)) not in (None, "mse"):
         facts["loss"] = loss
+    # Only LightGBM's `scale_pos_weight` comes on top of balancing. Any other weight restates it.
+    weight = used.get("positive_weight")
+    if "positive_weight" in stated or (weight and not weight.key.endswith("scale_pos_weight")):
+        facts.pop("balanced_classes", None)
     _complete(facts, stated.get("loss"))
     sources = [
         Source("config", file.name, file.format, roles)
@@ -126,7 +138,7 @@ def _are_two_terms(first: _Statement, second: _Statement) -> bool:
     return in_one_list and loss_named(f"{first.value}+{second.value}") == "bce+pairwise"
 
 
-def _statements(file: ConfigFile, scored_split: str | None) -> Iterator[tuple[str, _Statement]]:
+def _statements(file: ConfigFile, scored: ScoredRows) -> Iterator[tuple[str, _Statement]]:
     name = words(file.name.rpartition("/")[2].rpartition(".")[0])
     counts_rows = any(re.search(r"(^|\.)((n|num)_?pos|positives$)", key) for key in file.values)
     switched_off = tuple(_sections_switched_off(file.values))
@@ -134,14 +146,10 @@ def _statements(file: ConfigFile, scored_split: str | None) -> Iterator[tuple[st
         if dotted.startswith(switched_off):
             continue
         key = Key(dotted, name)
-        found = list(claims(key, value))
-        if reported_auc(key, value, scored_split):
+        found = weight_claims(dotted, file.values)
+        found = list(claims(key, value)) if found is None else found
+        if reported_auc(key, value, scored.split, scored.out_of_fold):
             found.append(("reported_auc", value))
-        if (weights := _CLASS_WEIGHT.fullmatch(dotted)) and (positive := as_number(value)):
-            negative = as_number(file.values.get(f"{weights[1]}.0{weights[2]}", 1))
-            found += (
-                [("positive_weight", positive / negative)] if negative and positive / negative > 0 else []
-            )
         for fact, claimed in found:
             if (
                 fact == "negatives_per_positive"
@@ -164,9 +172,11 @@ def _rank(fact: str, claimed: ConfigValue, key: Key, file: ConfigFile) -> tuple[
     """Lowest wins. Statements of one rank must agree."""
     is_exact = key.dotted.rpartition(".")[2] == fact
     if fact == "reported_auc":
-        return (not is_exact,)
+        return not is_exact, "oof" not in words(key.dotted)
     is_flag = isinstance(file.values[key.dotted], bool)
-    return claimed == "other", file.distance, not is_exact, is_flag, key.side == "test", key.dotted.count(".")
+    # A saved model lists `scale_pos_weight` at its default, whatever else weighs the classes.
+    is_vague = claimed == "other" or (claimed == 1 and key.dotted.endswith("scale_pos_weight"))
+    return is_vague, file.distance, not is_exact, is_flag, key.side == "test", key.dotted.count(".")
 
 
 def _complete(facts: dict[str, Any], stated_loss: ConfigValue | None) -> None:
@@ -177,6 +187,8 @@ def _complete(facts: dict[str, Any], stated_loss: ConfigValue | None) -> None:
     total = hard + easy if hard is not None and easy is not None else facts.get("negatives_per_positive")
     if hard is not None and total and hard <= total:
         facts.setdefault("hard_fraction", hard / total)
+    if facts.pop("mined_negatives", False):
+        facts["negative_sampler"] = "hard"
     negative_weight = facts.pop("negative_weight", 1)
     if "positive_weight" in facts:
         facts["positive_weight"] /= negative_weight

@@ -12,6 +12,8 @@ from typing import Any
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.log import ConfigValue
 from diagnose.load import limits
+from diagnose.load.config.printed import printed_settings
+from diagnose.load.config.references import resolved
 from diagnose.load.folder import CONFIGS, PRINTED, SETTINGS_NAME, YAML, File, reading
 from diagnose.load.formats.opening import is_json_lines
 from diagnose.load.names import has
@@ -19,6 +21,10 @@ from diagnose.load.names import has
 Values = dict[str, ConfigValue]
 _LONGEST_LIST = 16
 _LARGEST_UNNAMED = 2_000  # a JSON file with more values, and no name to say otherwise, is data
+# How NumPy 2 and PyTorch print a number or a list of them.
+_WRAPPED = re.compile(
+    r"\b(?:np\.[a-z]+\d*|tensor|array)\((\[[^][()]*\]|[\w.+-]+)(?:,[^()]*)?\)|\bnp\.(True|False)_"
+)
 _OUR_KEYS = re.compile(r"when$|fail_on$|rule_folders|rules\.\w+\.")  # of a policy or a rule
 
 
@@ -27,7 +33,9 @@ def is_named_as_config(file: File) -> bool:
 
 
 def may_be_config(file: File) -> bool:
-    if file.path.name in (SETTINGS_NAME, "meta.yaml", "setup.cfg") or has(file.words, "file.not_config"):
+    if file.path.name.lower() in (SETTINGS_NAME, "meta.yaml", "setup.cfg") or has(
+        file.words, "file.not_config"
+    ):
         return False
     return is_named_as_config(file) or file.suffix in (".json", *PRINTED)
 
@@ -35,8 +43,10 @@ def may_be_config(file: File) -> bool:
 def read_config(file: File, named: bool = False) -> Values:
     """Read a config. Data, logs, policies, rules and our own results give no values."""
     is_config = named or is_named_as_config(file)
-    if file.suffix in PRINTED and not is_config:
-        return flatten(file.name, _namespace(file.text(limits.MEGABYTE)))
+    if file.suffix in PRINTED:
+        start = file.text(limits.MEGABYTE)
+        if (printed := printed_settings(start) | _namespace(start)) or not is_config:
+            return flatten(file.name, printed)
     if len(file.head(limits.CONFIG_BYTES + 1)) > limits.CONFIG_BYTES:
         raise InputError(
             f"{file.name}: it is over {limits.CONFIG_BYTES // limits.MEGABYTE} MB, the limit for a config. "
@@ -61,7 +71,7 @@ def flatten(name: str, document: Any) -> Values:
             )
         if value is not None:
             values[key] = value
-    return values
+    return resolved(values)
 
 
 def _too_deep(name: str) -> InputError:
@@ -96,8 +106,8 @@ def scalar(text: str) -> Any:
         return None
     with suppress(ValueError):
         return int(text) if text.isdigit() else float(re.sub(r"^0,(?=\d+$)", "0.", text))
-    if tensor := re.fullmatch(r"tensor\(\[?([\d.]+)\]?(,.*)?\)", text):
-        return scalar(tensor[1])
+    if len(text) < 4096 and (plain := _WRAPPED.sub(lambda found: found[1] or found[2], text)) != text:
+        return scalar(plain)
     if text[0] in "[{('\"" and len(text) < 4096:
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return ast.literal_eval(_expression(text))
@@ -121,9 +131,7 @@ def _parse(file: File) -> Any:
     if text.lstrip().startswith("{") and isinstance(printed := scalar(text), dict):
         return printed
     if file.suffix in PRINTED:
-        return _namespace(text) or dict(
-            re.findall(r"(?m)^[ \t-]*([\w.-]+)[ \t]*[:=][ \t]*(.*?)[ \t,\r]*$", text)
-        )
+        return dict(re.findall(r"(?m)^[ \t-]*([\w.-]+)[ \t]*[:=][ \t]*(.*?)[ \t,\r]*$", text))
     parser = configparser.ConfigParser(
         interpolation=None,
         strict=False,

@@ -12,6 +12,8 @@ Claim = tuple[str, ConfigValue]  # a fact and its value
 PAIRWISE = ("bpr", "pairwise_logistic", "hinge")
 _SIDES = ("split.training", "config.evaluation", "split.test")
 _SAMPLING = ("config.negative", "config.positive", "config.sampler", "config.count", "config.share")
+_CROSS_VALIDATED = frozenset({"cv", "oof"})
+_BALANCED: dict[str, ConfigValue] = {"balanced": True, "balanced_subsample": True, "sqrtbalanced": "sqrt"}
 _DATA_ORDER = "train_sampling_strategy"  # how Hugging Face shuffles its rows
 _MOST_NEGATIVES = 10_000  # more than this for each positive is a count of the data set's rows
 
@@ -59,6 +61,8 @@ class Key:
 
 def claims(key: Key, value: ConfigValue) -> Iterator[Claim]:
     name = key.name
+    if key.side in (None, "training"):
+        yield from _trainer_keys(key.dotted, value)
     if (
         not name
         or key.dotted.endswith(_DATA_ORDER)
@@ -77,7 +81,20 @@ def claims(key: Key, value: ConfigValue) -> Iterator[Claim]:
             yield f"eval_{fact}", stated
 
 
-def reported_auc(key: Key, value: ConfigValue, scored_split: str | None) -> bool:
+def _trainer_keys(dotted: str, value: ConfigValue) -> Iterator[Claim]:
+    """Keys whose meaning one library fixes, and whose words do not give it."""
+    section, _, last = dotted.rpartition(".")
+    if last in ("app", "application") and (loss := loss_named(str(value))):  # LightGBM
+        yield "loss", loss
+    if last == "sampling_strategy" and (share := as_number(value)) and 0 < share <= 1:  # imbalanced-learn
+        yield "negatives_per_positive", 1 / share
+    if section.endswith("neg_sample_args") and last == "dynamic" and value is True:  # RecBole
+        yield "mined_negatives", True
+    if section.endswith("neg_sampling") and last in ("uniform", "popularity") and (count := as_number(value)):
+        yield from (("negative_sampler", last), ("negatives_per_positive", count))
+
+
+def reported_auc(key: Key, value: ConfigValue, scored_split: str | None, out_of_fold: bool) -> bool:
     """Whether this is plainly the AUC of the saved scores, and not a target, a best or another set's."""
     name = words(key.dotted)
     if (number := as_number(value)) is None or not 0 < number <= 1:
@@ -85,6 +102,11 @@ def reported_auc(key: Key, value: ConfigValue, scored_split: str | None) -> bool
     if name[-2:] == ("reported", "auc"):
         return True
     core = without(name, "file.results", *_SIDES, "common.filler")
+    if not _CROSS_VALIDATED.isdisjoint((*core, *key.file)):
+        core = tuple(word for word in core if word not in {*_CROSS_VALIDATED, "mean", "overall"})
+        return (
+            out_of_fold and key.side in (None, "validation") and bool(core) and not without(core, "curve.auc")
+        )
     is_results_file = has(key.file, "file.results") and not without(
         key.file, "file.results", *_SIDES, "common.filler"
     )
@@ -136,9 +158,10 @@ def _objective(name: Words, value: ConfigValue) -> Iterator[Claim]:
             yield "score_kind", "logit"
         if name[0] in ("score", "output", "prediction") and name[1:] in (("kind",), ("type",)):
             yield from (("score_kind", kind) for kind in meanings("score_kind_names", value)[:1])
-    is_flag = value is True and name in (("unbalance",), ("unbalanced",))
-    if is_flag or (str(value).lower() == "balanced" and {"class", "weight"} <= set(name)):
+    if value in (True, "+") and name in (("unbalance",), ("unbalanced",), ("unbalanced", "set")):
         yield "balanced_classes", True
+    if {"class", "weight"} <= set(name) and str(value).lower() in _BALANCED:
+        yield "balanced_classes", _BALANCED[str(value).lower()]
     if (number := as_number(value)) and number > 0:
         yield from _loss_setting(core, number)
 

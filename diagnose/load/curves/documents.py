@@ -7,7 +7,7 @@ import numpy as np
 
 from diagnose.datatypes.log import Series
 from diagnose.load.curves.pick import is_curve_name
-from diagnose.load.curves.record import Axis, make_series
+from diagnose.load.curves.record import Axis, make_series, with_hidden_nans
 from diagnose.load.curves.tables import axis_of, holds_curves, series_by_run
 from diagnose.load.formats.records import from_values, json_columns
 from diagnose.support import arrow
@@ -16,7 +16,7 @@ from diagnose.support import arrow
 def read_document(name: str, document: Any) -> tuple[str, dict[str, dict[str, Series]]]:
     """The format of a parsed JSON log, and the series of each run in it."""
     if isinstance(document, dict) and isinstance(document.get("log_history"), list):
-        return "Hugging Face", {"": _hugging_face(name, document["log_history"])}
+        return "Hugging Face", {"": hugging_face_series(name, document["log_history"])}
     if isinstance(document, dict) and {"meta", "iterations"} <= document.keys():
         return "CatBoost", {"": _catboost(document)}
     if isinstance(document, dict) and {"verdict", "findings"} <= document.keys():  # our own result
@@ -24,7 +24,7 @@ def read_document(name: str, document: Any) -> tuple[str, dict[str, dict[str, Se
     return "JSON", _lists(name, json_columns(document))
 
 
-def _hugging_face(name: str, history: list[dict[str, Any]]) -> dict[str, Series]:
+def hugging_face_series(name: str, history: list[dict[str, Any]]) -> dict[str, Series]:
     """The entry with `train_runtime` sums training up. What follows is a later look at the final model."""
     end = max((at for at, entry in enumerate(history) if "train_runtime" in entry), default=len(history))
     resumed = any("loss" in entry for entry in history[end:])
@@ -32,7 +32,8 @@ def _hugging_face(name: str, history: list[dict[str, Any]]) -> dict[str, Series]
     during = _lists(
         name, json_columns(entries if resumed else [e for e in history[:end] if "train_runtime" not in e])
     )
-    return _lists(name, json_columns(entries)).get("", {}) | during.get("", {})
+    found = _lists(name, json_columns(entries)).get("", {}) | during.get("", {})
+    return with_hidden_nans(found, is_hugging_face=True)
 
 
 def _catboost(document: dict[str, Any]) -> dict[str, Series]:

@@ -11,11 +11,12 @@ from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.log import Series
 from diagnose.load import limits
 from diagnose.load.config.files import parse_yaml
-from diagnose.load.curves import tensorboard
+from diagnose.load.curves import dvclive, tensorboard
 from diagnose.load.curves.documents import read_document
-from diagnose.load.curves.pick import is_curve_name, pick, side_of
+from diagnose.load.curves.pick import UNNAMED_METRIC, is_curve_name, pick, side_of
 from diagnose.load.curves.printed import read_printed
-from diagnose.load.curves.record import Record
+from diagnose.load.curves.record import Record, with_hidden_nans
+from diagnose.load.curves.resumed import join_resumed
 from diagnose.load.curves.tables import axis_of, holds_curves, series_by_run, split_columns
 from diagnose.load.folder import (
     CHECKPOINT,
@@ -40,17 +41,25 @@ from diagnose.load.rows.columns import role_words
 from diagnose.support import arrow
 
 _MOST_FOLDS = 20
-_LEAST_PRECISE_LAST = ("CSV", "TSV", "Excel", "TensorBoard", "printed log")
+_POSITION = re.compile(r"\b(epoch|step|iter\w*)\W{1,4}\d|^\[?\d+[]:]\t", re.I | re.M)
+_PRINTED = "printed log"
+_LEAST_PRECISE_LAST = ("CSV", "TSV", "Excel", "TensorBoard", _PRINTED)
 
 
 def find_records(files: Sequence[File], named: bool = False) -> tuple[list[Record], list[InputError]]:
     """Each run, latest first, and what could not be read. `named` says that the user chose these files."""
     records: list[Record] = []
-    events, problems = [], []
+    events, plots, problems = [], [], []
     for file in files:
         try:
             if file.suffix == ".tfevents":
                 events.append(tensorboard.read_events(file))
+            elif dvclive.is_plot(file):
+                plots += (
+                    [(file, dvclive.read_plot(file))]
+                    if is_curve_name(file.name.rpartition("plots/metrics/")[2])
+                    else []
+                )
             else:
                 records += _read(file, named)
         except InputError as error:
@@ -58,16 +67,37 @@ def find_records(files: Sequence[File], named: bool = False) -> tuple[list[Recor
                 named
                 or file.suffix == ".tfevents"
                 or file.path.name == "meta.yaml"
+                or dvclive.is_plot(file)
                 or _is_named_as_log(file)
                 or isinstance(error, _DamagedLog)
             ):
                 problems.append(error)
-    records = _join_halves(records) + tensorboard.runs_of(events)
+    records = join_resumed([*_join_halves(records), *tensorboard.runs_of(events), *dvclive.runs_of(plots)])
+    records = [replace(record, series=with_hidden_nans(record.series)) for record in records]
     usable = [record for record in records if _points(record) > 1 and not _is_by_fold(record)]
-    usable = [record for record in usable if record.format != "printed log"] or usable
+    # What was printed is rounded, so it serves only where it holds more curves than any other log.
+    most = max((len(_roles(record)) for record in usable if record.format != _PRINTED), default=-1)
+    usable = [record for record in usable if record.format != _PRINTED or len(_roles(record)) > most]
+    if not any(record.curves.val_auc for record in usable):
+        problems += _unread(files, records, usable)
     usable = [r for r in usable if not CHECKPOINT.fullmatch(r.folder.rpartition("/")[2])] or usable
     usable = usable or [record for record in records if record.format == "MLflow"]
     return sorted(_without_copies(usable), key=_recency, reverse=True), problems
+
+
+def _unread(files: Sequence[File], records: list[Record], usable: list[Record]) -> Iterator[InputError]:
+    """Name the logs that may hold the curves that are lacking."""
+    for folder in [file.folder or file.name for file in files if file.suffix == ".wandb"][-1:]:
+        yield InputError(
+            f"{folder}: a Weights & Biases run is not read. Export its curves with "
+            "wandb.Api().run(PATH).history(samples=100_000).to_csv('history.csv'), or pass them to save_run."
+        )
+    for record in records:
+        if record.left_out > 2 and not any(record.files == other.files for other in usable):
+            yield InputError(
+                f"{record.name}: it prints {record.left_out} figures with no certain step, rows or task. "
+                "Print lines such as `epoch 3 train_loss=0.41 val_auc=0.78`, or pass curves to save_run."
+            )
 
 
 class _DamagedLog(InputError):
@@ -96,6 +126,8 @@ def _read(file: File, named: bool) -> list[Record]:
         return []
     if file.suffix in (".json", ".xlsx") and not is_likely and file.size > limits.CONFIG_BYTES:
         return []
+    if file.suffix in PRINTED and (printed := _read_printed(file, is_likely)):
+        return printed
     format, runs = _read_runs(file, is_likely)
     if (named or file.stem == "curves") and not any(any(pick(found)) for found in runs.values()):
         raise InputError(
@@ -110,6 +142,21 @@ def _read(file: File, named: bool) -> list[Record]:
     ]
 
 
+def _read_printed(file: File, is_likely: bool) -> list[Record]:
+    start = file.text(1 << 14)
+    is_worth_reading = is_likely or file.suffix != ".txt" or has(file.words, "split.training")
+    if start.lstrip().startswith('{"') or not (is_worth_reading or _POSITION.search(start)):
+        return []
+    printed = read_printed(file.text())
+    runs = printed.runs or ([{}] if printed.left_out else [])
+    kind = "fold" if printed.is_by_fold else "run"
+    names = [f"{file.name}#{kind} {at}" for at in range(1, len(runs) + 1)] if len(runs) > 1 else [file.name]
+    return [
+        Record(name, _PRINTED, _run_folder(file), (file,), found, left_out=printed.left_out)
+        for name, found in zip(names, runs, strict=False)
+    ]
+
+
 def _read_runs(file: File, is_likely: bool) -> tuple[str, dict[str, dict[str, Series]]]:
     if file.suffix in (*JSON_LINES, ".json", *PRINTED) and opening.is_json_lines(file):
         return "JSON Lines", _read_json_lines(file, is_likely)
@@ -120,17 +167,6 @@ def _read_runs(file: File, is_likely: bool) -> tuple[str, dict[str, dict[str, Se
     if file.suffix in YAML or is_printed_dict:
         with reading(file.name, KeyError, TypeError, AttributeError):
             return "YAML", read_document(file.name, parse_yaml(file.name, file.text()))[1]
-    if file.suffix in PRINTED:
-        start = file.text(1 << 14)
-        head = start.lstrip().partition("\n")[0]
-        if (":" in head or "=" in head or not is_curve_name(head.replace("lr", ""))) and not is_curve_name(
-            file.stem
-        ):
-            is_worth_reading = (
-                is_likely or file.suffix != ".txt" or has(file.words, "split.training") or read_printed(start)
-            )
-            if is_worth_reading and (printed := read_printed(file.text())):
-                return "printed log", {"": printed}
     opened = [DelimitedFile(file)] if file.suffix in (".log", ".out") else opening.open_file(file)
     for source in opened:
         if isinstance(source, RowSource) and (runs := _read_table(file, source)):
@@ -215,16 +251,17 @@ def _with_side(file: File, runs: dict[str, dict[str, Series]]) -> dict[str, dict
 
 
 def _roles(record: Record) -> set[int]:
-    return {at for at, series in enumerate(pick(record.series)) if series is not None}
+    return {at for at, series in enumerate(record.curves) if series is not None}
 
 
 def _points(record: Record) -> int:
-    return max((len(series.values) for series in pick(record.series) if series is not None), default=0)
+    unnamed = [series for name, series in record.series.items() if UNNAMED_METRIC.fullmatch(name)]
+    return max((len(series.values) for series in (*record.curves, *unnamed) if series), default=0)
 
 
 def _is_by_fold(record: Record) -> bool:
     """Whether this is the short list of AUCs that cross-validation gives."""
-    train_loss, _, auc = pick(record.series)
+    train_loss, _, auc = record.curves
     is_named = auc is not None and not {"cv", "fold", "split"}.isdisjoint(
         words(f"{record.files[0].stem} {auc.name}")
     )
@@ -257,21 +294,24 @@ def _without_copies(records: list[Record]) -> Iterator[Record]:
             format
         ) if format in _LEAST_PRECISE_LAST else -1
 
-    left = [
-        (record, pick(record.series))
-        for record in sorted(sorted(records, key=_recency, reverse=True), key=quality)
-    ]
+    left = sorted(sorted(records, key=_recency, reverse=True), key=quality)
     while left:
-        (kept, curves), *rest = left
+        kept, *rest = left
         left = []
-        for other, others in rest:
-            pairs = [(a.values, b.values) for a, b in zip(curves, others, strict=True) if a and b]
-            same = [len(a) == len(b) and np.allclose(a, b, 1e-5, 1e-7, equal_nan=True) for a, b in pairs]
-            if other.format != kept.format and any(same):
+        for other in rest:
+            if _is_copy(kept, other):
                 kept = replace(kept, params=kept.params or other.params, files=kept.files + other.files)
             else:
-                left.append((other, others))
+                left.append(other)
         yield kept
+
+
+def _is_copy(first: Record, second: Record) -> bool:
+    if first.format == second.format:
+        return False
+    tolerances = (1e-3, 1e-4) if _PRINTED in (first.format, second.format) else (1e-5, 1e-7)
+    pairs = [(a.values, b.values) for a, b in zip(first.curves, second.curves, strict=True) if a and b]
+    return any(len(a) == len(b) and np.allclose(a, b, *tolerances, equal_nan=True) for a, b in pairs)
 
 
 def _recency(record: Record) -> tuple[float, list[str]]:

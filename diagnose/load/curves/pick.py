@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from diagnose.datatypes.log import Series
 from diagnose.load.names import SPLIT_FAMILIES, Words, has, is_development, split_of, without, words
@@ -14,11 +16,22 @@ _LOSSES = ("curve.loss", "curve.named_loss", "curve.squared_loss")
 _NUMBERED_SET = re.compile(r"(?:validation|valid)_(\d+)(?![a-z\d])")
 # Too short or too common to mean this in any name but a series'.
 _SPELLINGS = (
-    (r"(?<![a-z])l2$", "mse"),
+    (r"(?<![a-z])l2(?=(-mean)?$)", "mse"),
     (r"out.?of.?time", "oot"),
     (r"(?<![a-z])te(?![a-z])", "test"),
     (r"^v(?=loss$|auc$)", "val_"),
+    (r"(query|session|request).?auc|(?<![a-z])(q|wu)auc|auc:type=ranking", "gauc"),
+    (r":\w+=.*", ""),  # CatBoost's parameters of a metric
+    (
+        r"(pair.?logit|pairwise|query.?softmax|queryrmse|softmax|focal|info.?nce|contrastive|triplet|rank.?net"
+        r"|list.?net|xentlambda|kullback.leibler|huber|multiclass)$",
+        "objective",
+    ),
 )
+# RecBole's name for the metric that it stops on, with its misspelling, and CatBoost's printed figures.
+UNNAMED_METRIC = re.compile(r"(valid|Vaild|learn|test\d*)_score")
+# A training set's figure improves by this much more than a held-out set's.
+_TRAINING_LEAD = 1.25
 _FEW_POINTS = 5
 _MOST_RIVALS = 3
 
@@ -29,6 +42,7 @@ class Curves(NamedTuple):
     val_auc: Series | None
 
 
+@lru_cache(maxsize=1 << 14)
 def _words(name: str) -> Words:
     name = name.replace("'s ", " ")
     for pattern, plainly in _SPELLINGS:
@@ -92,31 +106,67 @@ def pick(logged: Mapping[str, Series], scored_split: str | None = None) -> Curve
             )
 
         found = [s for name, s in logged.items() if sides[name] in wanted and rank(name) is not None]
-        return min((series for series in found if len(series.values)), key=order, default=None)
+        found = [
+            s for s in found if len(s.values) and (wanted[0] == "training" or not _is_one_batch(s, found))
+        ]
+        return min(found, key=order, default=None)
 
     val_loss = choose(loss_rank, *held_out)
     train_loss = choose(loss_rank, "training", None, like=val_loss)
     val_auc = choose(auc_rank, *held_out, "sampled")
-    if val_auc is None and not _is_keras_style(logged, sides):
+    # Beside a bare `loss`, a bare `auc` is about the same rows, as in Keras.
+    if val_auc is None and (train_loss is None or sides[train_loss.name]):
         val_auc = choose(auc_rank, None)
     return Curves(train_loss, val_loss, _as_share(val_auc))
 
 
+def _is_one_batch(series: Series, among: list[Series]) -> bool:
+    """Lightning's `val_auc_step` is one batch's, where `val_auc_epoch` stands beside it."""
+    by_epoch = re.sub("step|batch", "epoch", series.name)
+    return by_epoch != series.name and any(other.name == by_epoch for other in among)
+
+
 def rivals(logged: Mapping[str, Series], chosen: Curves, scored_split: str | None) -> list[Curves]:
-    """The curves of other held-out sets, such as `valid_2`. Only the scores can tell which was saved."""
+    """The curves of other held-out sets or tasks. Only the scores can tell which was saved."""
     if chosen.val_auc is None:
         return []
     sides, found = _sides(logged), []
+    unsure = _numbered_training_set(logged, or_by_custom=False) is None
     for name, series in logged.items():
-        is_held_out = sides[name] in ("validation", "test") and len(series.values) > 1
-        is_other = _set_of(name) != _set_of(chosen.val_auc.name)
+        is_training = sides[name] == "training"
+        may_be_held_out = sides[name] in ("validation", "test") or (
+            is_training and unsure and _NUMBERED_SET.search(name) and name not in _repeated(logged)
+        )
+        is_other = _subject_of(name) != _subject_of(chosen.val_auc.name)
         may_be_scored = scored_split is None or side_of(name) == side_of(chosen.val_auc.name)
-        if is_held_out and is_other and may_be_scored and auc_rank(name) is not None:
-            same_set = {other: logged[other] for other in logged if _set_of(other) == _set_of(name)}
-            found.append(
-                Curves(chosen.train_loss, pick(same_set).val_loss or chosen.val_loss, _as_share(series))
-            )
+        if (
+            may_be_held_out
+            and is_other
+            and may_be_scored
+            and auc_rank(name) is not None
+            and len(series.values) > 1
+        ):
+            same = {other: logged[other] for other in logged if _subject_of(other) == _subject_of(name)}
+            val_loss = pick(same).val_loss or chosen.val_loss
+            found.append(Curves(None if is_training else chosen.train_loss, val_loss, _as_share(series)))
     return found[:_MOST_RIVALS]
+
+
+def unproved(logged: Mapping[str, Series], chosen: Curves) -> list[Curves]:
+    """Where no series is named as the validation AUC, those that might be it."""
+    found = [
+        series
+        for name, series in logged.items()
+        if (side_of(name) is None and auc_rank(name) is not None)
+        or (UNNAMED_METRIC.fullmatch(name) and side_of(name) != "training")
+    ]
+    return [] if chosen.val_auc else [chosen._replace(val_auc=_as_share(s)) for s in found[:_MOST_RIVALS]]
+
+
+def is_fold_mean(name: str, logged: Mapping[str, Series]) -> bool:
+    """The boosters' `cv` logs `valid auc-mean` beside `valid auc-stdv`, and LightGBM prints `cv_agg's`."""
+    has_spread = any(re.sub("(?<=[-_])mean$", end, name) in logged.keys() - {name} for end in ("std", "stdv"))
+    return has_spread or name.endswith("-mean") or "cv" in _words(name)
 
 
 def _set_of(name: str) -> Words:
@@ -124,35 +174,58 @@ def _set_of(name: str) -> Words:
     return tuple(word for word in _words(name) if word.isdigit() or has([word], *SPLIT_FAMILIES))
 
 
-def _is_keras_style(logged: Mapping[str, Series], sides: Mapping[str, str | None]) -> bool:
-    """Whether a bare `auc` is about the training rows, as it is beside Keras's bare `loss`."""
-    bare_loss = any(sides[name] is None and loss_rank(name) is not None for name in logged)
-    has_held_out = bool({"validation", "test"} & set(sides.values()))
-    return bare_loss and (has_held_out or list(logged) == sorted(logged))
+def _subject_of(name: str) -> Words:
+    """The evaluation set, and any further words, such as a task's."""
+    return _set_of(name) + _qualifiers(_words(name), "curve.auc", *_LOSSES)
+
+
+def _named_sides(logged: Mapping[str, Series]) -> dict[str, str | None]:
+    names = list(map(words, logged))
+    return {name: "training" if is_development(words(name), names) else side_of(name) for name in logged}
+
+
+def _repeated(logged: Mapping[str, Series]) -> set[str]:
+    repeats = _repeats_of_training(logged, _named_sides(logged))
+    return {name for name in logged if _set_of(name) in repeats}
 
 
 def _sides(logged: Mapping[str, Series]) -> dict[str, str | None]:
-    names = list(map(words, logged))
-    sides = {name: "training" if is_development(words(name), names) else side_of(name) for name in logged}
-    repeats = _repeats_of_training(logged, sides)
-    sides |= {name: "training" for name in logged if _set_of(name) in repeats}
-    numbers = {
-        name: int(found[1])
-        for name in logged
-        if sides[name] != "training" and (found := _NUMBERED_SET.search(name))
-    }
-    sets = sorted(set(numbers.values()))
-    if len(sets) > 1 and "training" not in sides.values():
-        # The set that the model fits best is the one that it was trained on.
-        fit = {
-            number: series.values[-1] * (1 if loss_rank(name) is not None else -1)
-            for name, number in sorted(numbers.items(), key=lambda pair: loss_rank(pair[0]) is not None)
-            if is_curve_name(name) and len((series := logged[name]).values)
-        }
-        training = min(fit, key=fit.__getitem__, default=sets[0])
-        sides |= {name: "training" for name, number in numbers.items() if number == training}
-        sets.remove(training)
+    sides = _named_sides(logged) | dict.fromkeys(_repeated(logged), "training")
+    numbers = {name: _number_of(name) for name in logged if sides[name] != "training"}
+    training = None if "training" in sides.values() else _numbered_training_set(logged, or_by_custom=True)
+    sets = sorted({number for number in numbers.values() if number not in (None, training)}, key=str)
+    sides |= {name: "training" for name, number in numbers.items() if number and number == training}
     return sides | {name: "test" for name, number in numbers.items() if number in sets[1:]}
+
+
+def _number_of(name: str) -> str | None:
+    return found[1] if (found := _NUMBERED_SET.search(name)) else None
+
+
+def _numbered_training_set(logged: Mapping[str, Series], or_by_custom: bool) -> str | None:
+    """The set that the model comes to fit clearly better than any other, if there is one.
+
+    LightGBM names the training set where it can tell. XGBoost does not, and by custom it comes first.
+    """
+    fits: dict[bool, dict[str, NDArray[np.float64]]] = {True: {}, False: {}}
+    for name, series in logged.items():
+        if (number := _number_of(name)) and is_curve_name(name) and len(series.values):
+            is_loss = loss_rank(name) is not None
+            fits[is_loss].setdefault(number, -series.values if is_loss else series.values)
+    by_loss, by_auc = (fit if len(fit) > 1 else {} for fit in (fits[True], fits[False]))
+    if fit := by_loss or by_auc:
+        gains = {number: float(values[-1] - values[0]) for number, values in fit.items()}
+        second, best = sorted(gains, key=gains.__getitem__)[-2:]
+        if gains[best] > max(0, _TRAINING_LEAD * gains[second]) and _still_improves(fit[best]):
+            return best
+    first = (by_auc or by_loss).get("0")
+    is_custom = or_by_custom and any("validation_" in name for name in logged)
+    return "0" if is_custom and first is not None and _still_improves(first) else None
+
+
+def _still_improves(fit: NDArray[np.float64]) -> bool:
+    """A training set's fit ends at about its best, while a held-out set's may turn."""
+    return not fit.max() - fit[-1] > 0.05 * np.ptp(fit)
 
 
 def _repeats_of_training(logged: Mapping[str, Series], sides: Mapping[str, str | None]) -> set[Words]:

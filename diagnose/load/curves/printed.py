@@ -1,46 +1,200 @@
-"""Series from what a trainer printed: the boosters' rounds, Keras's epochs, and `epoch 3 loss=0.4` lines."""
+"""Series from what a trainer printed. A figure is taken only where its step and its rows are certain."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from diagnose.datatypes.log import Series
-from diagnose.load.curves.pick import is_curve_name, side_of
+from diagnose.load.curves import consoles
+from diagnose.load.curves.consoles import NUMBER, Printed
+from diagnose.load.curves.pick import UNNAMED_METRIC, is_curve_name, loss_rank, side_of
 from diagnose.load.curves.record import Axis, make_series
 
-_POSITION = re.compile(
-    r"(?:^|\s)\[(?P<round>\d+)\]\s+\S+(?:'s |-)|\b(?P<axis>epoch|step|iter(?:ation)?)\W{0,3}(?P<at>\d+)", re.I
-)
-_MEASURE = re.compile(
-    r"(?<![\w/@.-])((?:\w+'s |(?:train|val|test|eval|dev)[a-z]* )?[a-z][\w/@.-]{0,60})['\"]?\s*[:=]\s*"
-    r"(-?(?:\d+\.\d*(?:e[-+]?\d+)?|nan\b|inf\b))",
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+_EPOCH = re.compile(r"(?<![\w/])epoch(?:[^\w.,;|-]{0,4}|_)(\d+(?:\.\d+)?)|第 ?(\d+) ?轮", re.I)
+_STEP = re.compile(
+    r"(?:^|\s)\[(\d+)\]\s+\S+(?:'s |-)|^(\d+):\t(?:learn|test)"
+    r"|(?<![\w/])(?:global_)?(?:step|iter(?:ation)?)[^\w.,;|-]{0,4}(\d+)",
     re.I,
 )
-_SUMMARY = re.compile(r"\b(best|final|improve[ds]?|early|saving|saved)\b", re.I)
+_MEASURE = re.compile(
+    r"(?<![\w/@.-])((?:cv_agg's \w+ |\w+'s |(?:train|val|test|eval|dev)[a-z]* )?[^\W\d_][\w/@.-]{0,60})"
+    rf"(?:['\"]?\s*[:=：]\s*| +){NUMBER}",
+    re.I,
+)
+_SUMMARY = re.compile(r"\b(best|final|improve[ds]?|early|saving|saved|restor\w+)\b", re.I)
+_CLOSING = re.compile(
+    r"\b(training (is )?(finished|complete|done|ended)|finished training|(load|restor)\w* .{0,12}best)", re.I
+)
+_HEADING = re.compile(r"([a-z]+(?: [a-z]+){0,3})(?::|\W{3,})\s*$", re.I)
+_BAR = re.compile(r"%\||it/s|s/it")
+_FOLD = re.compile(r"\bfold\W{0,3}\d", re.I)
 _LONGEST_LINE = 2_000
+_FEWEST_FOR_A_CURVE = 2
 
 
-def read_printed(text: str) -> dict[str, Series]:
-    points: dict[str, list[tuple[int, float]]] = defaultdict(list)
-    axis: Axis | None = None
-    at, previous = 0, ""
-    for whole in text.split("\n"):
-        line = re.split(r"[\r\x08]", whole.rstrip())[-1][:_LONGEST_LINE]  # a progress bar's last state
+@dataclass(frozen=True)
+class _Figure:
+    name: str
+    value: float
+    step: float | None
+    in_bar: bool  # a progress bar shows it, and may show it again
+
+
+@dataclass
+class _Block:
+    """All that was printed at one position."""
+
+    at: float
+    figures: list[_Figure] = field(default_factory=list)
+    closed_after: int | None = None  # how many figures came before training was said to be over
+
+
+def read_printed(text: str) -> Printed:
+    lines = list(_lines(text))
+    if found := consoles.fuxictr(lines) or consoles.hugging_face(lines):
+        return found
+    lines = list(map(consoles.named_rounds, consoles.without_keras_extras(lines)))
+    lines = [line for line in lines if not _is_summary(line)]
+    epochs = {_position(_EPOCH, line) for line in lines} - {None}
+    steps = {_position(_STEP, line) for line in lines} - {None} if len(epochs) < 2 else set()
+    axis: Axis = "step" if len(steps) > 1 else "epoch"
+    before, *blocks = _blocks(lines, axis)
+    starts = [at for at, block in enumerate(blocks) if not at or block.at <= blocks[0].at < blocks[at - 1].at]
+    runs = [blocks[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    found_runs = [_series(run, before if len(runs) == 1 else _Block(0), axis) for run in runs]
+    kept = {name for run in found_runs for name in run}
+    unplaced = Counter(figure.name for block in (before, *blocks) for figure in block.figures)
+    left_out = sum(n for name, n in unplaced.items() if name not in kept and n > _FEWEST_FOR_A_CURVE)
+    left_out += sum(figure.name in kept and _leads(figure.name, blocks) for figure in before.figures)
+    left_out += sum(map(consoles.unnamed_tasks, lines))
+    is_by_fold = len(runs) > 1 and any(map(_FOLD.search, lines))
+    return Printed([run for run in found_runs if run], left_out, is_by_fold)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A progress bar rewrites its line. Of each bar, the last state counts."""
+    for whole in _COLOUR.sub("", text).split("\n"):
+        states = [state for state in re.split(r"[\r\x08]+", whole) if state.strip()]
+        for state, later in zip(states, [*states[1:], None], strict=False):
+            if later is None or state.partition(":")[0] != later.partition(":")[0]:
+                yield state[:_LONGEST_LINE].rstrip()
+
+
+def _is_summary(line: str) -> bool:
+    """Whether a line looks back, as `best epoch: 3, auc: 0.8` does."""
+    if not (word := _SUMMARY.search(line)) or _CLOSING.search(line) or line.endswith("iteration is:"):
+        return False
+    return not any(_is_wanted(measure[1]) for measure in _MEASURE.finditer(line[: word.start()]))
+
+
+def _is_wanted(name: str) -> bool:
+    return is_curve_name(name) or bool(UNNAMED_METRIC.fullmatch(name))
+
+
+def _position(pattern: re.Pattern[str], line: str) -> float | None:
+    found = pattern.search(line)
+    return float(next(filter(None, found.groups()))) if found else None
+
+
+def _blocks(lines: list[str], axis: Axis) -> list[_Block]:
+    """The first block holds what came before any position."""
+    blocks, heading, previous = [_Block(float("nan"))], None, ""
+    for line in lines:
         repeats_best, previous = previous.endswith("iteration is:"), line
-        position = _POSITION.search(line)
-        if position:
-            kind: Axis = "epoch" if (position["axis"] or "").lower() == "epoch" else "step"
-            axis = axis or kind
-        measures = list(_MEASURE.finditer(line))
-        if repeats_best or axis is None or _SUMMARY.search(line[: measures[0].start()] if measures else line):
+        if _CLOSING.search(line) and blocks[-1].closed_after is None:
+            blocks[-1].closed_after = len(blocks[-1].figures)
+        if repeats_best or _CLOSING.search(line):
             continue
-        if position and kind == axis:
-            at = int(position["round"] or position["at"])
-        side = None
-        for measure, before in zip(measures, [None, *measures], strict=False):
-            side = side_of(line[before.end() if before else 0 : measure.start()]) or side
-            name = measure[1] if side_of(measure[1]) or not side else f"{side} {measure[1]}"
-            if is_curve_name(name):
-                points[name].append((at, float(measure[2])))
-    return {
-        name: make_series(name, axis or "step", *zip(*found, strict=True)) for name, found in points.items()
-    }
+        at = _position(_EPOCH if axis == "epoch" else _STEP, line)
+        if at is not None and at != blocks[-1].at:
+            blocks.append(_Block(at))
+        measures = list(_measures(line, None if at is not None else heading))
+        if measures:
+            step, in_bar = _position(_STEP, line), bool(_BAR.search(line))
+            blocks[-1].figures += [_Figure(*measure, step, in_bar) for measure in measures]
+        if at is not None or not (measures or _BAR.search(line)):
+            title = _HEADING.search(line[-60:])
+            heading = side_of(title[1]) if title else None
+    return blocks
+
+
+def _measures(line: str, side: str | None) -> Iterator[tuple[str, float]]:
+    """A name that does not say which rows it is about takes them from the words before it."""
+    found, end = [], 0
+    matches = list(_MEASURE.finditer(line))
+    metrics = Counter(match[1].rpartition(" ")[2].lower() for match in matches)
+    for match in matches:
+        name, gap, end = match[1], line[end : match.start()], match.end()
+        if _SUMMARY.search(gap[-12:]):
+            continue
+        side = side_of(gap[-60:]) or side
+        if not side_of(name) and side and not UNNAMED_METRIC.fullmatch(name):
+            name = f"{side} {name}"
+        # In `train loss: 0.5, auc: 0.7`, the AUC is as often the validation set's, unless another follows.
+        if " " in match[1] and (side_of(name) != "training" or max(metrics.values()) > 1):
+            side = side_of(name)
+        if _is_wanted(name):
+            found.append((name, float(match[2])))
+    names = Counter(name for name, _ in found)
+    return ((name, value) for name, value in found if names[name] == 1)
+
+
+def _leads(name: str, blocks: list[_Block]) -> bool:
+    """Whether a position is printed before this figure. If so, the last one is followed by it too."""
+    return any(figure.name == name for figure in blocks[-1].figures)
+
+
+def _series(blocks: list[_Block], before: _Block, axis: Axis) -> dict[str, Series]:
+    *earlier, last = _without_looking_back(blocks)
+    last = replace(last, figures=_without_closing(last, [before, *earlier]))
+    blocks = [*earlier, last]
+    trailing = {figure.name for figure in before.figures if not _leads(figure.name, blocks)}
+    points: dict[str, list[tuple[float, _Figure]]] = defaultdict(list)
+    for block, following in zip([before, *blocks], [*blocks, last], strict=True):
+        for figure in block.figures:
+            if block is before and figure.name not in trailing:
+                continue
+            at, of_name = following.at if figure.name in trailing else block.at, points[figure.name]
+            if figure.in_bar and of_name and of_name[-1][0] == at:
+                of_name.pop()
+            of_name.append((at, figure))
+    return {name: _placed(name, found, axis) for name, found in points.items() if len(found) > 1}
+
+
+def _without_looking_back(blocks: list[_Block]) -> list[_Block]:
+    """An earlier position is a restart if training goes on from it, and otherwise a look at a checkpoint."""
+
+    def trains(among: list[_Block]) -> bool:
+        names = {figure.name for block in among for figure in block.figures}
+        return any(loss_rank(name) is not None and side_of(name) in (None, "training") for name in names)
+
+    for at in range(1, len(blocks)):
+        goes_back = blocks[at].at < blocks[at - 1].at and not trains(blocks[at:])
+        if goes_back and (blocks[at - 1].closed_after is not None or trains(blocks[:at])):
+            return blocks[:at]
+    return blocks
+
+
+def _without_closing(last: _Block, earlier: list[_Block]) -> list[_Figure]:
+    """Evaluations after training look like the last epoch's. It holds no more figures than the others."""
+    room: Counter[str] = Counter()
+    for block in earlier:
+        room |= Counter(figure.name for figure in block.figures)
+    seen: Counter[str] = Counter()
+    kept = []
+    for at, figure in enumerate(last.figures):
+        seen[figure.name] += 1
+        is_open = last.closed_after is None or at < last.closed_after
+        if is_open and (seen[figure.name] <= room[figure.name] or figure.in_bar or len(earlier) == 1):
+            kept.append(figure)
+    return kept
+
+
+def _placed(name: str, points: list[tuple[float, _Figure]], axis: Axis) -> Series:
+    places, values = [at for at, _ in points], [figure.value for _, figure in points]
+    steps = [figure.step for _, figure in points if figure.step is not None]
+    if len(set(places)) < len(places) == len(steps) and steps == sorted(set(steps)):
+        return make_series(name, "step", steps, values)
+    return make_series(name, axis, places, values)

@@ -48,6 +48,8 @@ def series_by_run(table: pa.Table, locate: Callable[[int], str]) -> dict[str, di
     runs = list(_row_sets(table, [run] if run else []))
     if len(runs) == table.num_rows > 1 and not any(map(_counts_up, axes.values())):
         return {}  # one row of results for each run or fold
+    if run and "fold" in words(run):
+        runs = [(name if "fold" in words(name) else f"fold {name}", rows) for name, rows in runs]
     for run_name, in_run in (
         runs if 1 < len(runs) <= min(_MOST_RUNS, table.num_rows / 2) else _row_sets(table, [])
     ):
