@@ -95,6 +95,8 @@ FAULTS = {
     "shifted": Fault("launch.score-shift", evaluation.shift_scores, (0.13, 0.2, 0.6)),
     "pass-rate": Fault("launch.pass-rate", evaluation.move_pass_rate, (0.04, 0.06, 0.1)),
     "weak-region": Fault("launch.weak-slice", evaluation.weaken_region, (0.065, 0.1, 0.2)),
+    "young-labels": Fault("data.immature-labels", evaluation.leave_labels_young, (0.06, 0.12, 0.25)),
+    "approved-only": Fault("sampling.selected-labels", evaluation.label_the_approved, (0.5, 0.3, 0)),
     "weak-day": Fault("launch.auc-over-time", evaluation.weaken_day, (0.065, 0.1, 0.2)),
 }
 

@@ -139,3 +139,23 @@ def lose_positives(draft: Draft, share: float) -> None:
     draft.baseline_rows = draft.columns | {"score": draft.baseline}
     kept = (draft.labels == 0) | (draft.rng.random(len(draft.labels)) > share)
     draft.columns = {name: column[kept] for name, column in draft.columns.items()}
+
+
+def leave_labels_young(draft: Draft, share: float) -> None:
+    """This share of all positives has not arrived yet, and the latest rows lack the most."""
+    draft.shown.add("timestamp")
+    age = 1 - (draft.columns["timestamp"] - START) / (draft.world.days * DAY)
+    waiting = draft.rng.random(len(age)) < 1 - age / (2 * share)
+    draft.columns["label"] = np.where(waiting, 0, draft.labels).astype(np.int8)
+    draft.curves = None
+
+
+def label_the_approved(draft: Draft, ratio: float) -> None:
+    """The 30% of rows that the baseline refuses are labelled this many times as often as the others."""
+    draft.shown.add("row_id")
+    draft.baseline = draft.weaker_model(0.85, 0.85)
+    refused = draft.baseline > np.quantile(draft.baseline, 0.7)
+    draft.columns["label"] = np.where(
+        refused & (draft.rng.random(len(refused)) > ratio), np.nan, draft.labels
+    )
+    draft.curves = None

@@ -146,13 +146,16 @@ def compare_runs(
         """The rows of one run are let go before the next is read."""
         with open_engine(request.engine, source, against) as (reader, backend):
             reader = keeping if request.engine == "local" else reader
-            results, read = diagnose_on(source, against, request, policy, reader, backend, on_stage, True)
+            results, read = diagnose_on(
+                source, against, request, policy, reader, backend, lambda stage: None, True
+            )
         inputs.update(read)
         if not results[0].sketches:
             raise InputError("it has no labels, so it cannot be ranked. Check it by itself.")
         whole = {"baseline_name": request.baseline.resolve().name} if seeds else {}
         return [replace(result, name=name, **whole) for result in results]
 
+    on_stage("measure")
     runs: dict[str, Sequence[Result]] = {}
     against_seeds: dict[str, Sequence[Result]] = {}
     errors = []

@@ -64,6 +64,9 @@ class Options:
     threshold: float | None = _setting("measure", "number", "The cut-off, for pass and bad rates.", "X", 0.5)
     k: int | None = _setting("measure", "count", "The length of the list for NDCG; 3 by default.", "N", 10)
     no_features: bool | None = _setting("measure", "switch", "Do not examine the other columns.", "", True)
+    period: Literal["hour", "day", "week", "month"] | None = _setting(
+        "measure", ("hour", "day", "week", "month"), "The period of the timeline.", "", "month"
+    )
     baseline_score: tuple[str, ...] | None = _setting(
         "baseline",
         "texts",

@@ -118,5 +118,5 @@ class Periods:
 
     def codes(self, table: Table) -> NDArray[Any]:
         times, before = _clock_of(table), self.starts[0] - 1
-        by_hour = np.repeat(np.arange(BLANK, self.count, dtype=np.int8), [1, *np.diff(self.starts), 1])
-        return build(len(times), np.int8, lambda b: by_hour.take(times[b] // HOUR - before, mode="clip"))
+        by_hour = np.repeat(np.arange(BLANK, self.count, dtype=np.int16), [1, *np.diff(self.starts), 1])
+        return build(len(times), np.int16, lambda b: by_hour.take(times[b] // HOUR - before, mode="clip"))

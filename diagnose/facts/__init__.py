@@ -23,7 +23,8 @@ from diagnose.facts.defects import (
 )
 from diagnose.facts.features import Features
 from diagnose.facts.groups import Grouping, ItemHead
-from diagnose.facts.launch import Decision, LostRows, Serving, Shift, Timeline
+from diagnose.facts.labels import Maturity, Selection
+from diagnose.facts.launch import Cutoffs, Decision, LostRows, Serving, Shift, Timeline
 from diagnose.facts.review import Review
 from diagnose.facts.rows import ClassRatio, ColdStart, Data
 from diagnose.facts.samples import Samples
@@ -72,6 +73,9 @@ class Facts:
     indeterminate_rows: int  # whose label is neither `--positive` nor `--negative`
     timeline: Timeline | Missing
     review: Review
+    cutoffs: Cutoffs | Missing
+    maturity: Maturity | Missing
+    selection: Selection | Missing
     # For a team's own rules; no output lists them.
     config_values: Mapping[str, ConfigValue]
     logged: Mapping[str, LoggedMetric]

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from diagnose.datatypes.estimate import Estimate
-from diagnose.facts.base import Missing
+from diagnose.facts.base import Condition, Missing
 from diagnose.facts.comparison import Change
 from diagnose.facts.rows import RowCount
+
+Unit = Literal["hour", "day", "week", "month", "year"]
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,32 @@ class ShiftBin:
 
 
 @dataclass(frozen=True)
+class PeriodShift:
+    """One period's scores against the baseline's: in that period if the rows are paired, else all of them."""
+
+    start: str
+    share: float  # of the rows
+    psi: float
+    noise_psi: float  # as for the whole, with allowance for the number of periods
+    columns: tuple[str, ...]  # that turned blank in it
+    where: tuple[Condition, ...]
+
+
+@dataclass(frozen=True)
 class Shift:
     psi: float
     noise_psi: float  # the 95th percentile of PSI between two samples of these sizes from one population
     both_probabilities: bool
     has_threshold: bool
     bins: tuple[ShiftBin, ...]
+    both_points: bool = False  # as on a scorecard
+    unlabelled: bool = False
+    columns: tuple[str, ...] = ()  # the score's
+    periods: tuple[PeriodShift, ...] = ()  # in order
+    odd: tuple[
+        PeriodShift, ...
+    ] = ()  # clearly further from the baseline than the quieter periods, worst first
+    usual_psi: float = 0.0  # the lower quartile over the periods
 
 
 @dataclass(frozen=True)
@@ -34,6 +56,7 @@ class Swap:
     rows: int
     share: float
     bad_rate: float | Missing
+    labelled: int  # the rows behind the bad rate
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,19 @@ class DecisionChange:
     matching_threshold: float  # keeps the baseline's pass rate
     swapped_in: Swap | Missing  # pass now, and did not before
     swapped_out: Swap | Missing
+    baseline_labelled: int
+
+
+@dataclass(frozen=True)
+class PeriodRate:
+    """One period's pass rate, beside the baseline's: in that period if the rows are paired, else over all."""
+
+    start: str
+    pass_rate: float
+    baseline_pass_rate: float | Missing
+    gap: Estimate | Missing  # its change less the usual period's, with allowance for the number of periods
+    columns: tuple[str, ...]  # that turned blank in it
+    where: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +92,35 @@ class Decision:
     bad_rate: float | Missing  # positives among the rows that pass
     rejected_bad_rate: float | Missing
     change: DecisionChange | Missing
+    labelled: int  # of the rows that pass
+    rejected_labelled: int
+    columns: tuple[str, ...] = ()  # the score's
+    periods: tuple[PeriodRate, ...] = ()  # in order
+    odd: tuple[PeriodRate, ...] = ()  # those whose gap excludes 0, the furthest from the baseline first
+
+
+@dataclass(frozen=True)
+class Approval:
+    threshold: float
+    pass_rate: float
+    bad_rate: float | Missing
+    labelled: int
+
+
+@dataclass(frozen=True)
+class CutoffLevel:
+    """Both models at one approval rate, as nearly as tied scores allow."""
+
+    current: Approval
+    baseline: Approval | Missing
+    swapped_in: Swap | Missing
+    swapped_out: Swap | Missing
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    levels: tuple[CutoffLevel, ...]  # by rising approval rate
+    in_use: CutoffLevel | Missing  # at the run's threshold, else at the rate of the baseline's own
 
 
 @dataclass(frozen=True)
@@ -91,15 +156,27 @@ class Period:
     score_p10: float
     score_median: float
     score_p90: float
+    columns: tuple[str, ...] = ()  # that turned blank in it
+    where: tuple[Condition, ...] = ()
+    cost: float = 0.0  # to pooled AUC, of its gap
+
+
+@dataclass(frozen=True)
+class Blanks:
+    column: str
+    shares: tuple[float, ...]  # by period
+    baseline_share: float | Missing
 
 
 @dataclass(frozen=True)
 class Timeline:
-    unit: Literal["hour", "day", "week", "month", "year"]
-    periods: tuple[Period, ...]  # in order; at most about 100
+    unit: Unit
+    periods: tuple[Period, ...]  # in order; at most 750
     compared: tuple[Period, ...]  # those that are not late and whose gap has an interval, weakest first
     late: tuple[Period, ...]  # the same, of the late ones
     late_periods: int
+    blanks: tuple[Blanks, ...] = ()  # the three columns whose blanks rise most
+    earlier_periods: int = 0  # that the limit left out
 
 
 @dataclass(frozen=True)

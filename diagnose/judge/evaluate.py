@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -45,7 +45,7 @@ def attempt(node: nodes.Node, scope: Scope) -> Any:
     try:
         return evaluate(node, scope)
     except Undecided as undecided:
-        return undecided
+        return replace(undecided)  # a traceback that is kept would keep the caller's rows alive
 
 
 def decide(node: nodes.Node, scope: Scope) -> bool | Undecided:
@@ -125,7 +125,7 @@ def _text(value: Any) -> str:
 
 def _defined(value: Any) -> Any:
     if isinstance(value, Undecided):
-        raise value
+        raise replace(value)
     if isinstance(value, Missing):
         raise Undecided.because(value.reason)
     if value is None:  # an interval that too little data left open

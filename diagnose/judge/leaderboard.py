@@ -11,8 +11,8 @@ from diagnose.facts import Facts
 from diagnose.facts.comparison import ComparisonOutcome
 from diagnose.judge.outcome import Outcome
 from diagnose.judge.result import Result, leading
-from diagnose.stats import seeds, uncertainty
-from diagnose.stats.sketch import Sketch, mean
+from diagnose.stats.seeds import Ranking, rank
+from diagnose.stats.sketch import Sketch
 from diagnose.wording.catalogue import clip
 
 Metric = Literal["auc", "gauc"]
@@ -43,6 +43,7 @@ class Line:
     # The seed that speaks for the recipe is its worst by verdict, and otherwise its middle one.
     speaker: str
     results: Sequence[Result]
+    seeds_agree: bool  # on the primary cause
 
     @property
     def standing(self) -> Standing:
@@ -83,26 +84,10 @@ class Board:
         ]
 
 
-@dataclass(frozen=True)
-class _Ranked:
-    """One figure of one task, for the recipes that have it."""
-
-    figures: dict[str, Estimate]
-    changes: dict[str, Estimate]  # with allowance for the number of recipes
-    plain_changes: dict[str, Estimate]
-    recipes: dict[str, seeds.Recipe]  # what they are ranked by
-
-
-def _figure(result: Result, metric: str) -> Sketch | None:
-    return result.sketches.figures.get(metric) if result.sketches else None
-
-
-def _change(result: Result, metric: str) -> Sketch | None:
-    return result.sketches.changes.get(metric) if result.sketches else None
-
-
-def _all(sketches: Sequence[Sketch | None]) -> list[Sketch]:
-    return [sketch for sketch in sketches if sketch] if all(sketches) else []
+def _each(results: Sequence[Result], kind: Literal["figures", "changes"], metric: str) -> list[Sketch]:
+    """Give every run's sketch of a figure, or none unless all have one."""
+    found = [getattr(result.sketches, kind).get(metric) for result in results if result.sketches]
+    return found if all(found) and len(found) == len(results) else []
 
 
 def _middle(runs: Runs) -> str:
@@ -115,38 +100,13 @@ def _middle(runs: Runs) -> str:
     return sorted(runs, key=auc)[len(runs) // 2]
 
 
-def _rank(metric: str, recipes: Mapping[str, Sequence[Result]], baseline: Sequence[Result]) -> _Ranked:
-    """`baseline` holds one run against each of its seeds, if it has several. All runs met the first."""
-    figures = {
-        name: found for name, of in recipes.items() if (found := _all([_figure(r, metric) for r in of]))
-    }
-    changes = {
-        name: found for name, of in recipes.items() if (found := _all([_change(r, metric) for r in of]))
-    }
-    old = [change.times(-1) for change in _all([_change(result, metric) for result in baseline])]
-    pooled = seeds.recipes([*figures.values(), *[old] * bool(old)])
-    by_figure, old_recipe = dict(zip(figures, pooled, strict=False)), pooled[-1] if old else None
-    by_change = {
-        name: replace(by_figure[name], sketch=mean(found) + old[0] - mean(old) if old else mean(found))
-        for name, found in changes.items()
-    }
-
-    def change(recipe: seeds.Recipe, alpha: float) -> Estimate:
-        # A baseline with one seed is one draw too, or a mere reseed of it could be called better.
-        return seeds.estimate(recipe.sketch, [recipe, old_recipe or replace(recipe, seeds=1)], alpha)
-
-    return _Ranked(
-        {name: _within_range(seeds.estimate(recipe.sketch, [recipe])) for name, recipe in by_figure.items()},
-        {name: change(recipe, uncertainty.ALPHA / len(by_change)) for name, recipe in by_change.items()},
-        {name: change(recipe, uncertainty.ALPHA) for name, recipe in by_change.items()},
-        by_change if len(by_change) == len(by_figure) else by_figure,
+def _rank(metric: str, recipes: Mapping[str, Sequence[Result]], baseline: Sequence[Result]) -> Ranking:
+    """`baseline` holds one run against each of its seeds, if it has several."""
+    return rank(
+        {name: found for name, runs in recipes.items() if (found := _each(runs, "figures", metric))},
+        {name: found for name, runs in recipes.items() if (found := _each(runs, "changes", metric))},
+        [change.times(-1) for change in _each(baseline, "changes", metric)],
     )
-
-
-def _within_range(figure: Estimate) -> Estimate:
-    if figure.low is None:
-        return figure
-    return replace(figure, low=max(figure.low, 0.0))
 
 
 def _outcome(change: Estimate) -> ComparisonOutcome:
@@ -159,14 +119,14 @@ def _outcome(change: Estimate) -> ComparisonOutcome:
 
 def _metric(results: Sequence[Result]) -> Metric:
     def has_gauc(result: Result) -> bool:
-        sketch = (_change if result.facts.comparison else _figure)(result, "gauc")
-        return sketch is not None and sketch.has_interval
+        sketches = _each([result], "changes" if result.facts.comparison else "figures", "gauc")
+        return any(sketch.has_interval for sketch in sketches)
 
     return "gauc" if all(map(has_gauc, results)) else "auc"
 
 
 def _as_recipe(
-    facts: Facts, name: str, ranked: Mapping[str, _Ranked], outcome: ComparisonOutcome | None
+    facts: Facts, name: str, count: int, ranked: Mapping[str, Ranking], outcome: ComparisonOutcome | None
 ) -> Facts:
     """Put the recipe's changes in the place of one seed's, so that a seed's luck raises or passes nothing.
 
@@ -175,6 +135,8 @@ def _as_recipe(
     if not (comparison := facts.comparison) or outcome is None:
         return facts
     changes = {}
+    # One seed may borrow the spread of the other recipes' seeds.
+    seeds = max(count, 2) if ranked["auc"].covers_seeds else 1
     for metric, figure in ranked.items():
         if (
             (own := getattr(comparison, metric))
@@ -188,7 +150,7 @@ def _as_recipe(
                 current=current,
                 change=replace(change, high=figure.plain_changes[name].high),
             )
-    return replace(facts, comparison=replace(comparison, outcome=outcome, **changes))
+    return replace(facts, comparison=replace(comparison, outcome=outcome, seeds=seeds, **changes))
 
 
 def rank_recipes(
@@ -210,7 +172,7 @@ def rank_recipes(
     every = [tasks for runs in recipes.values() for tasks in runs.values()]
     standings: dict[str, list[Standing]] = {name: [] for name in recipes}
     judged: dict[int, Result] = {}
-    rankings: list[_Ranked] = []
+    rankings: list[Ranking] = []
     for task in [None, *dict.fromkeys(r.task for tasks in every for r in tasks[1:] if r.sketches)]:
         results = {name: found for name, runs in recipes.items() if (found := of_task(runs, task))}
         metric = _metric([result for found in results.values() for result in found])
@@ -219,31 +181,28 @@ def rank_recipes(
         for name in ranked["auc"].figures:
             change = ranked[metric].changes.get(name)
             outcome = _outcome(change) if change else None
-            by_seed = tuple(sketch.value for sketch in _all([_figure(r, metric) for r in results[name]]))
+            by_seed = tuple(sketch.value for sketch in _each(results[name], "figures", metric))
             auc, gauc = ranked["auc"].figures[name], ranked["gauc"].figures.get(name)
             standings[name].append(
                 Standing(results[name][0].task, metric, auc, gauc, change, outcome, by_seed)
             )
             for result in results[name]:
-                facts = _as_recipe(result.facts, name, ranked, outcome)
+                facts = _as_recipe(result.facts, name, len(results[name]), ranked, outcome)
                 if facts is not result.facts:
                     judged[id(result)] = replace(result, facts=facts, outcome=judge_again(facts))
-    by_name = rankings[0].recipes
-    order = sorted(by_name, key=lambda name: -by_name[name].sketch.value)
-    lines: list[Line] = []
-    for name in order:
+    lines = []
+    for name, behind in rankings[0].behind.items():
         runs = {run: [judged.get(id(r), r) for r in tasks] for run, tasks in recipes[name].items()}
-        # To test the best against each other one needs no further allowance (Hung and Fithian, 2019).
-        pair = by_name[name], by_name[order[0]]
-        behind = seeds.estimate(pair[0].sketch - pair[1].sketch, pair) if lines else None
-        speaker = _speaker(runs)
-        lines.append(Line(name, tuple(runs), tuple(standings[name]), behind, speaker, runs[speaker]))
+        speaker, causes = _speaker(runs), {leading(tasks).outcome.primary_cause for tasks in runs.values()}
+        lines.append(
+            Line(name, tuple(runs), tuple(standings[name]), behind, speaker, runs[speaker], len(causes) == 1)
+        )
     compared = lines[0].results[0].baseline_name
     return Board(
         lines,
         compared,
         len(baseline_seeds) or int(compared is not None),
-        any(recipe.noise.degrees for recipe in by_name.values()),
+        rankings[0].covers_seeds,
         [*notes, *_doubts(recipes, lines)],
     )
 

@@ -1,7 +1,7 @@
 """Turn a `Run` into `Facts`, one module a topic."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,7 @@ from diagnose.measure.config import measure_config
 from diagnose.measure.context import Context
 from diagnose.measure.crowding import measure_crowding
 from diagnose.measure.curves import logged_metrics, measure_training
+from diagnose.measure.cutoffs import measure_cutoffs
 from diagnose.measure.decision import measure_decision
 from diagnose.measure.false_negatives import measure_false_negatives
 from diagnose.measure.features import measure_features
@@ -32,6 +33,7 @@ from diagnose.measure.groups import measure_groups
 from diagnose.measure.labels import count_indeterminate, label_notes
 from diagnose.measure.logged import measure_logged_auc
 from diagnose.measure.lost import measure_lost_rows
+from diagnose.measure.maturity import mature_context, measure_maturity
 from diagnose.measure.positions import measure_positions
 from diagnose.measure.prepare import prepare
 from diagnose.measure.repeats import measure_repeats
@@ -39,6 +41,7 @@ from diagnose.measure.review import measure_review
 from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.segment_calibration import measure_segment_calibration
+from diagnose.measure.selection import measure_selection
 from diagnose.measure.serving import measure_serving
 from diagnose.measure.shift import measure_shift
 from diagnose.measure.sketches import measure_sketches
@@ -61,6 +64,7 @@ TOPICS_WITH_LABELS: Topics = {
     "bids": measure_bids,
     "cold_starts": data.measure_cold_starts,
     "class_ratio": data.measure_class_ratio,
+    "selection": measure_selection,
     "misalignment": measure_alignment,
     "group_overlaps": measure_group_overlaps,
     "synthetic": measure_synthetic,
@@ -78,9 +82,12 @@ TOPICS: Topics = {
     "lost_rows": measure_lost_rows,
     "shift": measure_shift,
     "decision": measure_decision,
+    "cutoffs": measure_cutoffs,
     "serving": measure_serving,
     "review": measure_review,
 }
+# These compare rates, so they leave out the periods whose labels are still arriving.
+ON_MATURE_ROWS = ("calibration correction", "segment_calibration", "bids", "class_ratio")
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,11 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
     )
     found |= _measure_topics(context, {**with_labels, **TOPICS})
     ranking, calibration = found["ranking"], found["calibration"]
+    found["maturity"] = measure_maturity(context) if context.auc else NO_LABELS
+    if context.auc and (mature := mature_context(context)):
+        found |= _measure_topics(mature, {names: TOPICS_WITH_LABELS[names] for names in ON_MATURE_ROWS})
+        if calibration:  # the trainer's log covers every row, and is checked against this loss
+            found["calibration"] = replace(found["calibration"], log_loss=calibration.log_loss)
     groupings = [grouping for grouping in (found["groups"], *found["other_groups"]) if grouping]
     log_loss = calibration.log_loss if calibration else None
     rates = (calibration.predicted_rate, calibration.observed_rate) if calibration else None

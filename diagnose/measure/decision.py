@@ -15,13 +15,19 @@ from diagnose.datatypes.table import (
     Field,
     Table,
 )
+from diagnose.engine.views import Periods
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.launch import Decision, DecisionChange, Swap
+from diagnose.facts.launch import Decision, DecisionChange, PeriodRate, Swap
 from diagnose.measure.context import LARGEST_SCORE, Context, ScoreScale
 from diagnose.measure.joins import BASELINE_SCORE
+from diagnose.measure.periods import Calendar, Tally, calendar_of, pairs_periods, tally
+from diagnose.measure.timeline import blank_columns
 from diagnose.stats import uncertainty
-from diagnose.stats.arrays import Bools
+from diagnose.stats.arrays import Bools, share
+from diagnose.stats.sorted_classes import Order
 from diagnose.stats.uncertainty import Variance
+
+QUIET_SHARE = 0.4  # of the rows
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,29 @@ class Cutoff:
             scores = table[self.column]
             return np.asarray(scores <= self.ranked if self.inclusive else scores < self.ranked)
 
+    def saved(self, scale: ScoreScale) -> float:
+        threshold = float(np.clip(self.ranked, -LARGEST_SCORE, LARGEST_SCORE))
+        return (-threshold if scale.negated else threshold) + 0.0
+
+
+def own_cutoff(threshold: float | None, scale: ScoreScale) -> Cutoff | None:
+    if threshold is None:
+        return None
+    return Cutoff(SCORE, -threshold if scale.negated else threshold, inclusive=scale.negated)
+
+
+def cutoff_for(order: Order, scale: ScoreScale, pass_rate: float) -> Cutoff:
+    """Take the first score that must not pass; where lower is positive, the last one that must."""
+    level = pass_rate if scale.negated else min(pass_rate + 1e-10, 1)
+    ranked = float(np.clip(order.quantiles([level])[0], scale.lowest, scale.highest))
+    return Cutoff(SCORE, ranked, inclusive=scale.negated)
+
 
 @dataclass(frozen=True)
 class Outcomes:
     rows: int
     weight: float
+    labelled: int
     labelled_weight: float
     positive_weight: float
 
@@ -48,8 +72,12 @@ class Outcomes:
     def of(cls, table: Table, chosen: Bools) -> "Outcomes":
         chosen = chosen & table.usable(labelled=False)
         parts = (chosen, chosen & (table[LABEL] != UNLABELLED), chosen & (table[LABEL] == 1))
-        weights = (table[WEIGHT][part].sum() if WEIGHT in table else np.count_nonzero(part) for part in parts)
-        return cls(int(np.count_nonzero(chosen)), *map(float, weights))
+        rows = [int(np.count_nonzero(part)) for part in parts]
+        weights = [float(table[WEIGHT][part].sum()) for part in parts] if WEIGHT in table else rows
+        return cls(rows[0], float(weights[0]), rows[1], float(weights[1]), float(weights[2]))
+
+    def swap(self, all_weight: float) -> Swap:
+        return Swap(self.rows, self.weight / all_weight, self.bad_rate, self.labelled)
 
     @property
     def bad_rate(self) -> float | Missing:
@@ -84,32 +112,40 @@ def _swaps(table: Table, current: Cutoff, baseline: Cutoff) -> tuple[Outcomes, O
 
 
 def measure_decision(context: Context) -> Decision | Missing:
-    threshold, negated = context.options.threshold, context.scale.negated
-    if threshold is None:
+    threshold, scale = context.options.threshold, context.baseline_scale
+    if threshold is None or (cutoff := own_cutoff(threshold, context.scale)) is None:
         return Missing(Reason.NO_THRESHOLD)
-    cutoff = Cutoff(SCORE, -threshold if negated else threshold, inclusive=negated)
     now = context.scan(partial(_decide, cutoff=cutoff))
-    change = (
-        _change(context, context.baseline_scale, cutoff, now)
-        if context.baseline_scale
-        else Missing(Reason.NO_BASELINE)
+    old_cutoff = _baseline_cutoff(context, scale, cutoff) if scale else None
+    change: DecisionChange | Missing = Missing(Reason.RAW_SCORES if scale else Reason.NO_BASELINE)
+    if scale and old_cutoff:
+        change = _change(context, scale, cutoff, old_cutoff, now)
+    decision = Decision(
+        threshold,
+        now.pass_rate,
+        now.passed.bad_rate,
+        now.rejected.bad_rate,
+        change,
+        now.passed.labelled,
+        now.rejected.labelled,
+        columns=tuple(filter(None, [context.run.column("score")])),
     )
-    return Decision(threshold, now.pass_rate, now.passed.bad_rate, now.rejected.bad_rate, change)
+    calendar = calendar_of(context)
+    return _by_period(decision, context, calendar, cutoff, old_cutoff) if calendar else decision
 
 
 def _baseline_cutoff(context: Context, scale: ScoreScale, cutoff: Cutoff) -> Cutoff | None:
     """Each model keeps its own cut-off. With none of its own, the baseline takes the run's if it can."""
-    stated = context.baseline.options.threshold if context.baseline else None
-    if stated is not None:
-        return Cutoff(SCORE, -stated if scale.negated else stated, inclusive=scale.negated)
+    if context.baseline and (stated := own_cutoff(context.baseline.options.threshold, scale)):
+        return stated
     if context.scale.negated != scale.negated and not (context.scale.link and scale.link):
         return None
     return Cutoff(SCORE, float(scale.convert(np.array([cutoff.ranked]), context.scale)[0]), cutoff.inclusive)
 
 
-def _change(context: Context, scale: ScoreScale, cutoff: Cutoff, now: Decided) -> DecisionChange | Missing:
-    if (baseline_cutoff := _baseline_cutoff(context, scale, cutoff)) is None:
-        return Missing(Reason.RAW_SCORES)
+def _change(
+    context: Context, scale: ScoreScale, cutoff: Cutoff, baseline_cutoff: Cutoff, now: Decided
+) -> DecisionChange:
     paired_cutoff, join = replace(baseline_cutoff, column=BASELINE_SCORE), context.joins.baseline
     if join and context.weighted_apart:
         before = context.scan(partial(_decide, cutoff=paired_cutoff))
@@ -124,25 +160,74 @@ def _change(context: Context, scale: ScoreScale, cutoff: Cutoff, now: Decided) -
     if join:
         *moved, paired = context.scan(partial(_swaps, current=cutoff, baseline=paired_cutoff))
         shares = [outcomes.weight / paired.weight for outcomes in moved]
-        swaps = [
-            Swap(outcomes.rows, share, outcomes.bad_rate)
-            for outcomes, share in zip(moved, shares, strict=True)
-        ]
+        swaps = [outcomes.swap(paired.weight) for outcomes in moved]
         if join.matched.scored == new.scored == old.scored:  # only the rows that swap can move the rate
             variance = max(sum(shares) - (shares[0] - shares[1]) ** 2, 0) / new.effective_rows
     change = uncertainty.symmetric(now.pass_rate - before.pass_rate, Variance(variance, clusters=new.scored))
-    threshold = float(np.clip(baseline_cutoff.ranked, -LARGEST_SCORE, LARGEST_SCORE))
+    matching = cutoff_for(context.engine.order(context.scored(VALIDATION)), context.scale, before.pass_rate)
     return DecisionChange(
-        (-threshold if scale.negated else threshold) + 0.0,
+        baseline_cutoff.saved(scale),
         before.pass_rate,
         before.passed.bad_rate,
         change,
-        _threshold_for(context, before.pass_rate),
-        *swaps,
+        matching.saved(context.scale),
+        swaps[0],
+        swaps[1],
+        before.passed.labelled,
     )
 
 
-def _threshold_for(context: Context, pass_rate: float) -> float:
-    """The first score that must not pass; where lower is positive, the last one that must."""
-    level = pass_rate if context.scale.negated else min(pass_rate + 1e-10, 1)
-    return context.scale.saved(context.engine.order(context.scored(VALIDATION)).quantiles([level])[0])
+def _passes_by_period(table: Table, periods: Periods, cutoff: Cutoff, paired: Cutoff | None) -> Tally:
+    """Band 1 holds the rows that pass only now, band 2 those that passed only before, and band 3 both."""
+    bands = cutoff.passes(table).astype(np.uint8) + (paired.passes(table) * np.uint8(2) if paired else 0)
+    return tally(table, periods, bands, 4, paired.column if paired else SCORE)
+
+
+def _by_period(
+    decision: Decision, context: Context, calendar: Calendar, cutoff: Cutoff, old: Cutoff | None
+) -> Decision:
+    paired = replace(old, column=BASELINE_SCORE) if old and pairs_periods(context) else None
+    counted = context.scan(
+        partial(_passes_by_period, periods=calendar.splitter, cutoff=cutoff, paired=paired)
+    )
+    weights, rows = counted.weights.sum(axis=1), counted.effective_rows
+    _, only_now, only_before, both = (share(band, weights) for band in counted.weights.T)
+    rates = only_now + both
+    before = (
+        only_before + both
+        if paired
+        else np.full(len(rates), decision.change.baseline_pass_rate if decision.change else 0.0)
+    )
+    changes = rates - before
+    # The usual period is a quiet one, even where most are broken.
+    by_size = np.abs(changes).argsort(kind="stable")
+    reached = weights[by_size].cumsum() / weights.sum()
+    quiet = by_size[: int(reached.searchsorted(QUIET_SHARE)) + 1]
+    usual, moved = (
+        float(np.average(part[quiet], weights=weights[quiet])) for part in (changes, only_now + only_before)
+    )
+    spread = (
+        np.maximum(only_now + only_before, moved)
+        if paired
+        else np.maximum(rates * (1 - rates), moved * (1 - moved))
+    )
+    variances = spread * (1 / np.maximum(rows, 1) + 1 / max(float(rows[quiet].sum()), 1))
+    alpha = uncertainty.ALPHA / calendar.tests
+    lacking = decision.change if isinstance(decision.change, Missing) else None
+    periods = [
+        PeriodRate(
+            calendar.name(i),
+            float(rates[i]),
+            float(before[i]) if lacking is None else lacking,
+            uncertainty.symmetric(
+                float(changes[i]) - usual, Variance(float(variances[i]), clusters=int(rows[i])), alpha
+            )
+            if lacking is None
+            else lacking,
+            blank_columns(context, calendar, i),
+            calendar.where(i),
+        )
+        for i in range(len(rates))
+    ]
+    odd = [periods[i] for i in by_size[::-1] if (gap := periods[i].gap) and (gap.clearness or 0) > 1]
+    return replace(decision, periods=tuple(periods), odd=tuple(odd))

@@ -138,7 +138,7 @@ def _causes(board: Board, say: Wording) -> list[Cause]:
         lead = line.lead
         for finding in lead.outcome.findings:
             if finding.rule == lead.outcome.primary_cause:
-                place = [clip(line.speaker)] * (len(line.runs) > 1) + [clip(lead.task)] * (
+                place = [clip(line.speaker)] * (not line.seeds_agree) + [clip(lead.task)] * (
                     len(line.results) > 1
                 )
                 text = say.sentences(
@@ -195,7 +195,7 @@ def _charts(board: Board, say: Wording) -> list[Intervals]:
             say(f"board.{key}_chart", metric=metric, name=lines[0].name),
             Axis(say(f"board.{key}_axis"), include=(-0.001, 0.001)),
             rows,
-            "signed",
+            "change",
             reference=0,
             note=note,
         )
@@ -241,15 +241,20 @@ def to_terminal(board: Board, *, colour: bool, width: int) -> str:
     """A table takes the whole width of the screen. The best recipe's checklist is left to the page."""
     say = board.lines[0].results[0].wording
     whole, screen = _overview(board, say), terminal.Screen.of(colour, width)
+    if causes := _causes(board, say):  # they follow the table, which then fits a narrower screen
+        whole = replace(
+            whole, head=whole.head[:-1], lines=[replace(one, cells=one.cells[:-1]) for one in whole.lines]
+        )
     paragraphs: Sequence[Sequence[str]] = [
         *map(
             list, terminal.overview_lines(whole, screen, say, replace(screen, width=max(width, screen.width)))
         ),
         [
             screen.line(
-                terminal.status_mark(cause.status), (say("marks.label", label=cause.name) + cause.text, "")
+                terminal.status_mark(cause.status),
+                (say("marks.label", label=f"{cause.name} · {cause.rule}") + cause.text, ""),
             )
-            for cause in _causes(board, say)
+            for cause in causes
         ],
         [screen.line(("  ", ""), (remark, terminal.DIM)) for remark in _remarks(board, say)],
     ]

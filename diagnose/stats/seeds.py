@@ -1,6 +1,6 @@
 """Intervals for a recipe, which cover both the rows that it was measured on and the seeds that trained it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from diagnose.datatypes.estimate import Estimate
@@ -53,7 +53,7 @@ def _pooled(noises: Sequence[SeedNoise]) -> SeedNoise:
     )
 
 
-def recipes(seeds: Sequence[Sequence[Sketch]]) -> list[Recipe]:
+def _recipes(seeds: Sequence[Sequence[Sketch]]) -> list[Recipe]:
     """Three seeds say little about their own spread, so recipes share it, and one seed borrows it."""
     noises = [SeedNoise.of(sketches) for sketches in seeds]
     stable = sorted((noise for noise in noises if noise.degrees), key=lambda noise: noise.variance)
@@ -70,7 +70,7 @@ def recipes(seeds: Sequence[Sequence[Sketch]]) -> list[Recipe]:
     ]
 
 
-def estimate(sketch: Sketch, among: Sequence[Recipe], alpha: float = uncertainty.ALPHA) -> Estimate:
+def _estimate(sketch: Sketch, among: Sequence[Recipe], alpha: float = uncertainty.ALPHA) -> Estimate:
     """Give the interval of one recipe's figure, or of a difference of two, with Satterthwaite's degrees."""
     rows = sketch.variance()
     if rows.se is None:
@@ -87,4 +87,57 @@ def estimate(sketch: Sketch, among: Sequence[Recipe], alpha: float = uncertainty
     half_width = uncertainty.t_quantile(1 - alpha / 2, max(variance**2 / doubt, 1)) * se
     return Estimate(
         sketch.value, max(sketch.value - half_width, -1.0), min(sketch.value + half_width, 1.0), se
+    )
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One figure, by recipe."""
+
+    figures: dict[str, Estimate]
+    changes: dict[str, Estimate]  # from the baseline, with Bonferroni's allowance for the number of recipes
+    plain_changes: dict[str, Estimate]
+    behind: dict[str, Estimate | None]  # each recipe less the best, which comes first and has None
+    covers_seeds: bool
+
+
+def rank(
+    figures: Mapping[str, Sequence[Sketch]],
+    changes: Mapping[str, Sequence[Sketch]],
+    baseline: Sequence[Sketch],
+) -> Ranking:
+    """Rank recipes from each seed's figure and its change from the baseline's first seed.
+
+    `baseline` holds that model's seeds if it has several. They may all be off by one shared figure.
+    """
+    pooled = _recipes([*figures.values(), *[baseline] * bool(baseline)])
+    by_figure = dict(zip(figures, pooled, strict=False))
+    by_change = {
+        name: replace(
+            by_figure[name], sketch=mean(seeds) + baseline[0] - mean(baseline) if baseline else mean(seeds)
+        )
+        for name, seeds in changes.items()
+    }
+
+    def change(recipe: Recipe, alpha: float) -> Estimate:
+        # A baseline with one seed is one draw too, or a mere reseed of it could be called better.
+        return _estimate(recipe.sketch, [recipe, pooled[-1] if baseline else replace(recipe, seeds=1)], alpha)
+
+    def figure(recipe: Recipe) -> Estimate:
+        found = _estimate(recipe.sketch, [recipe])
+        return found if found.low is None else replace(found, low=max(found.low, 0.0))
+
+    ranked = by_change if len(by_change) == len(by_figure) else by_figure
+    order = sorted(ranked.items(), key=lambda pair: -pair[1].sketch.value)
+    # The best must beat every other in a two-sided test, which already allows for its having been picked.
+    behind = {
+        name: _estimate(recipe.sketch - order[0][1].sketch, [recipe, order[0][1]]) if at else None
+        for at, (name, recipe) in enumerate(order)
+    }
+    return Ranking(
+        {name: figure(recipe) for name, recipe in by_figure.items()},
+        {name: change(recipe, uncertainty.ALPHA / len(by_change)) for name, recipe in by_change.items()},
+        {name: change(recipe, uncertainty.ALPHA) for name, recipe in by_change.items()},
+        behind,
+        any(recipe.noise.degrees for recipe in pooled),
     )
