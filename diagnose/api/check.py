@@ -11,6 +11,7 @@ from diagnose.api.pipeline import Request
 from diagnose.api.report import Report
 from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.options import EngineName, FailOn, Language, Options
+from diagnose.load.given_logs import GivenLogs
 from diagnose.load.settings import read_tasks
 from diagnose.support.validation import Section
 
@@ -19,6 +20,8 @@ def check(
     run: Any,
     baseline: Any = None,
     *,
+    curves: Any = None,
+    config: Any = None,
     tasks: Mapping[str, Mapping[str, str]] | None = None,
     policy: str | os.PathLike[str] | None = None,
     fail_on: FailOn | None = None,
@@ -32,12 +35,14 @@ def check(
     Spark). Every other keyword is the command's flag of the same name, such as `label`, `group`, `split` or
     `baseline_score`. `set` maps config facts to their values, and `tasks` is as in `diagnose.toml`.
 
+    `curves` and `config` are the run's, as `save_run` takes them or as paths. They serve rows in memory.
+
     Raises `InputError`, with the cause and the remedy, where the command would exit with 2.
     """
     request = _request(
         baseline, tasks=tasks, policy=policy, fail_on=fail_on, lang=lang, engine=engine, **options
     )
-    return diagnose_runs([as_path(run)], request)
+    return diagnose_runs([as_path(run)], replace(request, logs=GivenLogs(curves, config)))
 
 
 def compare(runs: Iterable[Any] | Mapping[str, Any], baseline: Any = None, **options: Any) -> Leaderboard:

@@ -17,6 +17,7 @@ from diagnose.engine.base import Backend, is_spark_frame
 from diagnose.judge import Policy, judge, load_policy
 from diagnose.judge.result import Result
 from diagnose.load import LocalReader, RowReader, load
+from diagnose.load.given_logs import GivenLogs
 from diagnose.measure import Measured, measure
 from diagnose.measure.baseline import require_two_models
 from diagnose.measure.fused import settle_fused
@@ -37,6 +38,7 @@ class Request:
     fail_on: FailOn | None = None
     lang: Language = "en"
     engine: EngineName | None = None
+    logs: GivenLogs = field(default_factory=GivenLogs)
 
 
 def diagnose_run(source: Any, request: Request, on_stage: Stage = lambda stage: None) -> Report:
@@ -60,7 +62,7 @@ def diagnose_on(
 
     def read(follows_switches: bool) -> tuple[Diagnosed, list[str]]:
         on_stage("read")
-        loaded = load(source, against, request.options, reader, follows_switches)
+        loaded = load(source, against, request.options, reader, follows_switches, request.logs)
         on_stage("measure")
         pairs, switches = list(loaded.pairs), list(loaded.switches)
         if "score_kind" not in request.options.set and any(_says_raw(run) for run, _ in pairs):

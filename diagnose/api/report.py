@@ -12,6 +12,7 @@ from diagnose.datatypes.errors import InputError
 from diagnose.facts import Facts
 from diagnose.judge.outcome import Finding, Verdict
 from diagnose.judge.result import Result, leading
+from diagnose.render.flat import flat_figures
 from diagnose.support.files import write_texts
 
 Form = Literal["html", "json", "markdown"]
@@ -61,6 +62,10 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The JSON result."""
         return render.to_dict(*self._results)
+
+    def to_flat_dict(self, prefix: str = "diagnose/") -> dict[str, float]:
+        """The verdict and the figures as numbers by name, for a tracker. Pass is 0, warn 1 and fail 2."""
+        return flat_figures(self.to_dict(), prefix)
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"

@@ -1,15 +1,15 @@
 """Write a run folder in the plain form, from a training script."""
 
 import csv
-import dataclasses
 import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import pyarrow as pa
@@ -18,9 +18,8 @@ from diagnose.datatypes.errors import InputError
 from diagnose.datatypes.log import Series
 from diagnose.datatypes.roles import NO_COLUMN, ROLES
 from diagnose.datatypes.table import Field
-from diagnose.load.curves.documents import read_document
-from diagnose.load.curves.pick import pick
 from diagnose.load.formats.frames import frame_table
+from diagnose.load.given_logs import series_of, settings_of
 from diagnose.load.rows import cells
 from diagnose.load.rows.layout import Layout, apply_layout
 from diagnose.load.settings import (
@@ -33,6 +32,7 @@ from diagnose.load.settings import (
 from diagnose.support.files import replacing
 from diagnose.support.validation import Section
 
+Writer = Callable[[Path], object]
 _SAVED = (*SAVED_TABLES.values(), "curves.csv", "sample_config.json")
 
 
@@ -66,32 +66,97 @@ def save_run(
     DataFrames or dicts of columns, under the plain names `label`, `score`, `user_id`, `item_id`, `row_id`
     and `timestamp`.
 
+    Only `labels` and `scores` can raise `InputError`. Any other argument that cannot be saved is left out
+    with a warning, which the report repeats.
+
     Saving again replaces all that an earlier call wrote. No other file is touched.
     """
-    outcomes = {"label": labels, "score": scores, "baseline_score": baseline_scores}
-    validation = _validation_table(outcomes, columns, split, given or {}, slices or {}, features)
-    writers: dict[str, Callable[[Path], object]] = {"val.parquet": partial(_write_table, validation)}
-    for name, rows in (("sampled", sampled), ("train", training), ("online", served)):
-        if rows is not None:
-            writers[f"{name}.parquet"] = partial(_write_table, frame_table(rows, f"save_run: {name} rows"))
-    if curves is not None:
-        writers["curves.csv"] = partial(_write_curves, _series(curves))
-    if config is not None:
-        text = json.dumps(_plain(config), indent=2, ensure_ascii=False)
-        writers["sample_config.json"] = lambda path: path.write_text(text + "\n", encoding="utf-8")
-    _write(path := Path(folder).expanduser(), writers)
+    path = Path(folder).expanduser()
+    optional = {"given": given, "split": split, "baseline_scores": baseline_scores, **columns}
+    optional |= {"slices": slices, "features": features}
+    validation, left_out = _with_what_fits(partial(_validation_table, labels, scores), optional)
+    ours = _earlier_files(path)
+    _require_free(path / "val.parquet", ours)
+    writers: dict[str, Writer] = {"val.parquet": partial(_write_table, validation)}
+    for keyword, value, name, writer_of in (
+        ("sampled", sampled, "sampled.parquet", _table_writer),
+        ("training", training, "train.parquet", _table_writer),
+        ("served", served, "online.parquet", _table_writer),
+        ("curves", curves, "curves.csv", _curves_writer),
+        ("config", config, "sample_config.json", _config_writer),
+    ):
+        if value is not None:
+            with _or_left_out(keyword, left_out):
+                _require_free(path / name, ours)
+                writers[name] = writer_of(value, f"save_run: {keyword}")
+    _write(path, writers, ours, list(left_out))
+    for keyword, error in left_out.items():
+        cause = str(error).removeprefix("save_run: ")
+        warnings.warn(f"save_run left out {keyword}, and saved the rest: {cause}", stacklevel=2)
     return path
 
 
+@contextmanager
+def _or_left_out(keyword: str, left_out: dict[str, Exception]) -> Iterator[None]:
+    """A caller's object may raise anything, and the scores beside it may be hours of work."""
+    try:
+        yield
+    except Exception as error:
+        left_out[keyword] = error
+
+
+def _with_what_fits(
+    table_of: Callable[..., pa.Table], optional: Mapping[str, Any]
+) -> tuple[pa.Table, dict[str, Exception]]:
+    """Make the table with as many of the optional arguments as it will take, and say why not the others."""
+    optional = {keyword: value for keyword, value in optional.items() if value is not None}
+    with suppress(Exception):
+        return _storable(table_of(**optional)), {}
+    table, kept, left_out = table_of(), dict[str, Any](), dict[str, Exception]()
+    for keyword, value in optional.items():
+        is_by_name = keyword == "slices" and isinstance(value, Mapping)
+        for name, part in value.items() if is_by_name else [(None, value)]:
+            trial = kept | {keyword: kept.get(keyword, {}) | {name: part} if is_by_name else part}
+            with _or_left_out(f"{keyword}[{name!r}]" if is_by_name else keyword, left_out):
+                table, kept = _storable(table_of(**trial)), trial
+    return table, left_out
+
+
+def _storable(table: pa.Table) -> pa.Table:
+    """Parquet lacks some of Arrow's types. Find that out before any file is touched."""
+    from pyarrow import parquet
+
+    parquet.write_table(table.slice(0, 0), pa.BufferOutputStream())
+    return table
+
+
+def _table_writer(rows: Any, place: str) -> Writer:
+    return partial(_write_table, _storable(frame_table(rows, f"{place} rows")))
+
+
+def _curves_writer(curves: Any, place: str) -> Writer:
+    return partial(_write_curves, series_of(curves, place))
+
+
+def _config_writer(config: Any, place: str) -> Writer:
+    text = (json.dumps(settings_of(config, place), indent=2, ensure_ascii=False) + "\n").encode()
+    return lambda path: path.write_bytes(text)
+
+
 def _validation_table(
-    outcomes: Mapping[str, Any],
-    by_keyword: Mapping[str, Any],
-    split: Any,
-    given: Mapping[str, str],
-    slices: Mapping[str, Any],
-    features: Any,
+    labels: Any,
+    scores: Any,
+    /,
+    *,
+    baseline_scores: Any = None,
+    split: Any = None,
+    given: Mapping[str, str] = MappingProxyType({}),
+    slices: Mapping[str, Any] = MappingProxyType({}),
+    features: Any = None,
+    **by_keyword: Any,
 ) -> pa.Table:
     """Name the columns plainly, and state their roles in the table itself, so that none has to be guessed."""
+    outcomes = {"label": labels, "score": scores, "baseline_score": baseline_scores}
     roles = {role.saved_as: role for role in ROLES.values() if role.saved_as and role.name not in outcomes}
     Section("save_run", dict(by_keyword)).allow(roles)
     stated = {role.name: role.plain for keyword, role in roles.items() if by_keyword.get(keyword) is not None}
@@ -139,14 +204,15 @@ def _tasks(outcomes: Mapping[str, Any], given: Mapping[str, str]) -> dict[str, d
     }
 
 
-def _write(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
-    ours = _earlier_files(folder)
-    for name in writers:
-        if name not in ours and os.path.lexists(folder / name):
-            raise InputError(
-                f"{folder / name}: save_run did not write this file, or it has changed since, so it is not "
-                "replaced. Move it away, or save to another folder."
-            )
+def _require_free(path: Path, ours: set[str]) -> None:
+    if path.name not in ours and os.path.lexists(path):
+        raise InputError(
+            f"{path}: save_run did not write this file, or it has changed since, so it is not replaced. "
+            "Move it away, or save to another folder."
+        )
+
+
+def _write(folder: Path, writers: Mapping[str, Writer], ours: set[str], left_out: list[str]) -> None:
     # The rows are saved all the same, since they may be hours of work. Reading stops until this is settled.
     superseded = superseded_entries(folder, writers)
     with ExitStack() as stack:
@@ -156,9 +222,8 @@ def _write(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> Non
             scratch = stack.enter_context(replacing(folder / name))
             write(scratch)
             digests[name] = _digest(scratch)
-        manifest.write_text(
-            json.dumps({"schema": 1, "files": digests, "superseded": superseded}, indent=2), encoding="utf-8"
-        )
+        record = {"schema": 1, "files": digests, "superseded": superseded, "left_out": left_out}
+        manifest.write_text(json.dumps(record, indent=2), encoding="utf-8")
         for name in ours - writers.keys():
             (folder / name).unlink()
     for artifact, entries in superseded.items():
@@ -189,19 +254,6 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _series(curves: Any) -> Mapping[str, Series]:
-    curves = curves.history if isinstance(getattr(curves, "history", None), Mapping) else curves
-    if hasattr(curves, "columns"):
-        curves = {name: curves[name].to_list() for name in curves.columns}
-    runs = read_document("save_run: curves", _plain(curves))[1]
-    if len(runs) != 1 or not any(pick(found := next(iter(runs.values())))):
-        raise InputError(
-            "save_run: curves must hold one run's losses or AUC. Give a dict of lists, such as "
-            "{'train_loss': [...], 'val_loss': [...], 'val_auc': [...]}."
-        )
-    return found
-
-
 def _write_curves(logged: Mapping[str, Series], path: Path) -> None:
     rows: dict[tuple[str, float], dict[str, str]] = {}
     for name, series in logged.items():
@@ -211,18 +263,3 @@ def _write_curves(logged: Mapping[str, Series], path: Path) -> None:
         writer = csv.DictWriter(stream, [*sorted({axis for axis, _ in rows}), *logged], lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows[place] for place in sorted(rows))
-
-
-def _plain(value: Any) -> Any:
-    """A value as JSON's types. An object such as a loss module is saved as its printed form."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif type(value).__name__.endswith("Namespace"):
-        value = vars(value)
-    elif hasattr(value, "tolist") and not isinstance(value, Mapping):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(child) for key, child in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(child) for child in value]
-    return value if value is None or isinstance(value, str | int | float) else str(value)

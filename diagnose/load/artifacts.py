@@ -1,6 +1,8 @@
 """Find which of a run's files hold its rows, its curves and its config."""
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,9 @@ from diagnose.load.curves.record import Record
 from diagnose.load.folder import PICKLES, SETTINGS_NAME, TABLES, File, scan
 from diagnose.load.formats.joined import JoinedTable
 from diagnose.load.formats.source import RowSource
+from diagnose.load.given_logs import GivenLogs
 from diagnose.load.logs import Configs, find_configs
-from diagnose.load.quoting import without_contents
+from diagnose.load.quoting import listed, without_contents
 from diagnose.load.rows import discover
 from diagnose.load.rows.bundles import role_of
 from diagnose.load.rows.candidates import Candidate, gather, stack
@@ -43,7 +46,9 @@ class Artifacts:
         wanted: SampleKind | None = None,
         apart: Path | None = None,
         follows_switches: bool = True,
+        given: GivenLogs | None = None,
     ) -> None:
+        self._given = given or GivenLogs()
         self.origin, self.reader, self.notes = origin, reader, list[Note]()
         self._unchosen: Sequence[Candidate] = ()
         self.folder = origin if isinstance(origin, Path) and origin.is_dir() else None
@@ -149,7 +154,17 @@ class Artifacts:
             find_records(chosen.get("curves", rest), "curves" in chosen) if with_curves else ([], [])
         )
         configs = find_configs(chosen.get("config", rest), "config" in chosen)
-        return list(records), configs, skipped([*problems, *configs.problems])
+        problems = [*problems * (self._given.curves is None), *configs.problems]
+        logs, configs = self._given.over(records, configs)
+        return list(logs), configs, skipped(problems) + self._unsaved()
+
+    def _unsaved(self) -> list[Note]:
+        """The warning of `save_run` may have gone unseen, and what it left out may change the figures."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            manifest = self.folder and json.loads((self.folder / MANIFEST).read_text(encoding="utf-8"))
+            if manifest and manifest["left_out"]:
+                return [Note("not_saved", {"names": listed(manifest["left_out"])}, problem=True)]
+        return []
 
 
 def _own_files(folder: Path, apart: Path | None) -> list[File]:

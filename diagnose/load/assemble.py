@@ -23,6 +23,7 @@ from diagnose.load.folder import SETTINGS_NAME
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
 from diagnose.load.formats.versioned import refuse_versioned
+from diagnose.load.given_logs import GivenLogs
 from diagnose.load.logs import build_logs
 from diagnose.load.names import has, words
 from diagnose.load.plan import Plan, add_other_scores, plan_run
@@ -41,14 +42,19 @@ class Loaded(Generic[Held]):
 
 
 def load(
-    origin: Any, baseline_origin: Any, flags: Options, reader: RowReader[Held], follows_switches: bool = True
+    origin: Any,
+    baseline_origin: Any,
+    flags: Options,
+    reader: RowReader[Held],
+    follows_switches: bool = True,
+    given: GivenLogs | None = None,
 ) -> Loaded[Held]:
     """Read a run and its baseline. Each is a folder, a file or a table in memory."""
     flags = replace(flags, set=stated_facts(flags.set, "--set"))
     if baseline_origin is not None and flags.baseline_score:
         raise InputError("Both --baseline and --baseline-score were given. Leave one out.")
     apart = baseline_origin if isinstance(baseline_origin, Path) else None
-    artifacts = Artifacts(origin, reader, flags, apart=apart, follows_switches=follows_switches)
+    artifacts = Artifacts(origin, reader, flags, apart=apart, follows_switches=follows_switches, given=given)
     options = flags.over(artifacts.options)
 
     def open_baseline(like: Plan | None = None) -> Artifacts:

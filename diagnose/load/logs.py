@@ -12,6 +12,7 @@ from diagnose.load.config.facts import ConfigFile, ScoredRows, merge_config
 from diagnose.load.config.files import flatten, is_named_as_config, may_be_config, read_config
 from diagnose.load.curves.pick import UNNAMED_METRIC, auc_rank, is_fold_mean, pick, rivals, unproved
 from diagnose.load.curves.record import Record
+from diagnose.load.curves.resumed import VERSION
 from diagnose.load.folder import PRINTED, UNREAD, File
 from diagnose.load.names import has, words
 
@@ -116,6 +117,8 @@ def _with_config_files(
     leads = {
         "/".join(steps[:n]) for r in records for steps in [r.folder.split("/")] for n in range(len(steps) + 1)
     }
+    if any(VERSION.fullmatch(record.folder) for record in records):  # even a version with no log is a run
+        leads |= {file.folder for file in configs.values if VERSION.fullmatch(file.folder)}
     owners = {file: _deepest_among(file.folder, leads) for file in configs.values}
     for record in records:
         files = [ConfigFile("config", "Python", configs.given, _GIVEN)] if configs.given else []

@@ -39,7 +39,7 @@ def task_filter(plan: Plan, plans: Sequence[Plan], scored_labels: Sequence[str])
             return records, configs
         values = {file: _values(found, label, subjects) for file, found in configs.values.items()}
         kept = [replace(record, series=_series(record.series, label, subjects)) for record in records]
-        return kept, replace(configs, values=values)
+        return kept, replace(configs, values=values, given=_values(configs.given, label, subjects))
 
     return apply
 

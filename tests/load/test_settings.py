@@ -25,6 +25,7 @@ from tests.load.runs import (
     assert_plain_rows,
     frame,
     load,
+    problems,
     refusal,
     roles,
     write,
@@ -199,12 +200,25 @@ def test_saving_again_removes_only_what_was_saved(tmp_path):
     [
         ({"curves": HISTORY}, "did not write this file"),
         ({"groups": USERS[:3]}, "3 rows"),
-        ({"curves": {"lr": [1, 2]}}, "losses or AUC"),
-        ({"slices": {"score": FLAG}}, "another name"),
+        ({"group": USERS}, "group"),
+        ({"weights": -USERS}, "weight"),
+        ({"config": object()}, "Give a dict"),
+        ({"training": [1, 2]}, "not a table"),
+        ({"slices": {"score": FLAG, "flag": FLAG}}, "another name"),
     ],
 )
-def test_a_refused_save_changes_nothing(tmp_path, arguments, cause):
+def test_a_bad_optional_argument_is_left_out_with_a_warning(tmp_path, arguments, cause):
     write(tmp_path, {"curves.csv": "mine"})
-    with pytest.raises(InputError, match=cause):
-        save_run(tmp_path, labels=LABELS, scores=SCORES, **arguments)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"curves.csv": "mine"}
+    with pytest.warns(UserWarning, match=cause) as caught:
+        save_run(tmp_path, labels=LABELS, scores=SCORES, items=USERS, **arguments)
+    assert len(caught) == 1 and caught[0].filename == __file__
+    assert (tmp_path / "curves.csv").read_text() == "mine"
+    run = load(tmp_path)
+    assert {"label", "score", "item"} <= dict(run.sources[0].roles).keys()
+    assert any("save_run could not save" in problem for problem in problems(run))
+
+
+def test_bad_scores_are_refused_and_nothing_is_written(tmp_path):
+    with pytest.raises(InputError, match="3"):
+        save_run(tmp_path, labels=LABELS, scores=SCORES[:3], curves=HISTORY)
+    assert not list(tmp_path.iterdir())

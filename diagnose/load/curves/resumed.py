@@ -9,14 +9,14 @@ from diagnose.datatypes.log import Series
 from diagnose.load.curves.record import Record
 from diagnose.load.folder import natural_order
 
-_VERSION = re.compile(r"(.*)\bversion_\d+")
+VERSION = re.compile(r"(.*)\bversion_\d+")
 # A new run's first point comes after one logging interval. Over this many, some steps came before it.
 _LATE_START = 1.5
 
 
 def join_resumed(records: list[Record]) -> list[Record]:
-    joined = [record for record in records if not _VERSION.fullmatch(record.folder)]
-    versions = [record for record in records if _VERSION.fullmatch(record.folder)]
+    joined = [record for record in records if not VERSION.fullmatch(record.folder)]
+    versions = [record for record in records if VERSION.fullmatch(record.folder)]
     for record in sorted(versions, key=lambda record: natural_order(record.folder)):
         is_late = all(len(s.steps) < 2 or s.steps[0] > _LATE_START * _interval(s) for s in record.curves if s)
         earlier = next((r for r in reversed(joined) if _resumes(record, r)), None) if is_late else None
@@ -41,7 +41,7 @@ def _shared(later: Record, earlier: Record) -> list[Series]:
 
 
 def _resumes(later: Record, earlier: Record) -> bool:
-    if later.format != earlier.format or _VERSION.findall(later.folder) != _VERSION.findall(earlier.folder):
+    if later.format != earlier.format or VERSION.findall(later.folder) != VERSION.findall(earlier.folder):
         return False
     shared = _shared(later, earlier)
     return bool(shared) and all(_follows(later.series[old.name], old) for old in shared)
