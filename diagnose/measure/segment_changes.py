@@ -43,6 +43,7 @@ LOSERS, WINNERS = 3, 2  # measured in full, by each metric
 FEWEST_GROUPS = 30  # with fewer, a mean of groups' AUCs is too far from normal for a test among many
 FEWEST_TO_SCATTER, SCATTER_LEVEL = 20, 0.9
 HEAVY_TAIL = 1.15  # between really retrained models, the furthest segments stray more than a normal law says
+MOST_SCATTER = 2.0  # a real loss shows in related columns too, and must not hide itself
 Metric = Literal["AUC", "GAUC"]
 
 
@@ -165,4 +166,4 @@ def _scatter(strays: Mapping[Bins | Values, Floats], part: Part) -> float:
     if len(others) < FEWEST_TO_SCATTER:
         return 1.0
     by_chance = NormalDist().inv_cdf((1 + SCATTER_LEVEL) / 2)
-    return HEAVY_TAIL * float(np.quantile(np.abs(others), SCATTER_LEVEL)) / by_chance
+    return min(HEAVY_TAIL * float(np.quantile(np.abs(others), SCATTER_LEVEL)) / by_chance, MOST_SCATTER)

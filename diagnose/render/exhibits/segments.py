@@ -15,6 +15,7 @@ from diagnose.wording.catalogue import Wording, clip, show
 
 CHARTED_SLICES = 10
 LOSERS, WINNERS = 5, 3
+NEAR = 0.1  # a smaller miss is not marked, however clear
 LARGE = 0.02  # the share of rows from which the shipped rules judge a segment
 
 
@@ -59,7 +60,9 @@ def segment_changes(facts: Facts, say: Wording) -> Exhibit | None:
     large = [one for one in segments.all if one.share >= LARGE] or segments.all
     charts: list[Intervals] = []
     for metric, whole in (("AUC", facts.comparison.auc), ("GAUC", facts.comparison.gauc)):
+        # What the search found and could not confirm is mostly noise, with intervals that dwarf the rest.
         own = [one for one in large if one.metric == metric]
+        own = [one for one in own if one.source == "slice" or trend(one.change) != "unclear"] or own
         rows = [_change_row(one, say) for one in own[:LOSERS] + own[LOSERS:][-WINNERS:]]
         if rows and whole:
             rows.append(Row(say("segments.all_rows"), whole.change, "muted"))
@@ -78,7 +81,7 @@ def segment_changes(facts: Facts, say: Wording) -> Exhibit | None:
     ]
     listing = table(say, "segments.table", "segment metric share baseline current change", cells)
     caption = say("segments.lowest", name=large[0].name, metric=large[0].metric, change=large[0].change)
-    return Exhibit(caption, charts, [listing], heading="baseline")
+    return Exhibit(caption, charts[:1], [*charts[1:], listing], heading="baseline")
 
 
 def _change_row(segment: SegmentChange, say: Wording) -> Row:
@@ -102,7 +105,7 @@ def ratio_chart(title: str, segments: Sequence[SegmentRatio], say: Wording, note
         aside = say("slices.share", share=one.share)
         if isinstance(one.spend_share, float):
             aside = say("segments.spend", share=one.share, spend=one.spend_share)
-        is_clear = not (one.ratio.low or 0) <= 1 <= (one.ratio.high or 1)
+        is_clear = (one.ratio.low or 0) > 1 + NEAR or (one.ratio.high or 1) < 1 - NEAR
         return Row(clip(one.name), one.ratio, "second" if is_clear else "main", aside)
 
     axis = Axis(say("calibration.ratio"), include=(0.8, 1.25))
