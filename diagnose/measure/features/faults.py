@@ -249,7 +249,7 @@ class FaultSearch:
             return None
         harm = Harm(run, reference, field, symptom.kind, place, affected, usual_bins)
         if symptom.kind in ("blank", "constant") and usual_share > 0.02:
-            is_true = harm.shows_true_values(int(run.codes[field][affected][0]))
+            is_true = harm.shows_true_values(int(run.codes[field][affected][0]), suspect.usual)
             # A filter may leave one of a few values everywhere, and hardly in one place alone.
             is_odd = np.count_nonzero(usual_bins) > BINS / 2 or bool(suspect.segment or suspect.period)
             is_plain = symptom.kind == "blank" or (is_odd and affected[place].mean() > 0.98)

@@ -159,13 +159,14 @@ class Harm:
         unexplained = (healthy.logits - healthy.model.predict(healthy.rows))[healthy.among].std()
         return np.asarray(self._rest + effects + residuals * min(unexplained / max(residuals.std(), 1e-9), 1))
 
-    def shows_true_values(self, code: int) -> bool | None:
+    def shows_true_values(self, code: int, compared: Bools) -> bool | None:
         """Say whether rows that pile up at a common value are what it says. Give None if nothing can tell.
 
-        Had the population moved, the other columns and the labels would look as that value's rows do.
+        Had the population moved, the other columns and the labels would look as that value's rows do
+        among the `compared` ones.
         """
         usual = self.reference or self.run
-        among = np.ones(len(usual), bool) if self.reference else ~self.place
+        among = compared[: len(usual)]
         held = among & (usual.codes[self.field] == code)
         if min(held.sum(), (among & ~held).sum()) < 30:
             return False
