@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from diagnose.demo import shop
 from diagnose.demo.comparison import compare_losses
 from diagnose.demo.experiment import Evaluation, Experiment
 from diagnose.demo.feed import ITEM, MATCH, USER, Audience, Feed, Impressions
@@ -119,6 +120,9 @@ SCENARIOS: Mapping[str, Callable[[bool], Experiment]] = {
     "hard-negatives": _hard_negatives,
     "down-sampling": _down_sampling,
     "position": logged_position,
+    "leak": shop.leak,
+    "broken-feed": shop.broken_feed,
+    "unused-column": shop.unused_column,
     "two-tasks": trade_off,
     "healthy": _healthy,
     "losses": lambda _: compare_losses(),

@@ -45,7 +45,7 @@ class Month:
         return replace(self, columns={**self.columns, **columns})
 
     def matrix(self, inputs: Sequence[str]) -> Reals:
-        return np.log1p(np.column_stack([self.columns[name] for name in inputs]).astype(float))
+        return np.asarray(np.log1p(np.column_stack([self.columns[name] for name in inputs])))
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def _train(training: Month, validation: Month, inputs: Sequence[str]) -> Experim
     """Inputs are standardised, and a blank is given the training mean."""
     rng, seen = np.random.default_rng(0), training.matrix(inputs)
     features, unseen = (
-        np.nan_to_num((rows - seen.mean(axis=0)) / seen.std(axis=0)) for rows in (seen, validation.matrix(inputs))
+        np.nan_to_num((rows - seen.mean(axis=0)) / seen.std(axis=0))
+        for rows in (seen, validation.matrix(inputs))
     )
     network = Network(tuple(range(len(inputs))), 8, False, rng)
     optimiser = Adam(network.parameters)

@@ -114,7 +114,13 @@ def _is_identifier(column: Column) -> bool:
     is_named = column.is_named_as_id or (context.is_group_name(column.words) and context.could_group(column))
     # A year or a month never comes again, so a model can learn nothing from it that lasts.
     is_calendar = column.words != ("hour",) and not without(column.words, "time.day", "time.period")
-    if is_named or is_calendar or column.words in (("year",), ("quarter",)) or pa.types.is_temporal(column.values.type) or context.find_time("", [column]):
+    if (
+        is_named
+        or is_calendar
+        or column.words in (("year",), ("quarter",))
+        or pa.types.is_temporal(column.values.type)
+        or context.find_time("", [column])
+    ):
         return True
     is_mostly_distinct = column.distinct_share > 0.5 and len(column.classes) > _MANY_VALUES
     if not arrow.is_text(column.values.type) or column.is_mostly_numbers:
