@@ -38,6 +38,7 @@ from diagnose.measure.positions import measure_positions
 from diagnose.measure.prepare import prepare
 from diagnose.measure.repeats import measure_repeats
 from diagnose.measure.review import measure_review
+from diagnose.measure.sample_changes import with_changes
 from diagnose.measure.samples import measure_samples
 from diagnose.measure.sampling import measure_sampling
 from diagnose.measure.segment_calibration import measure_segment_calibration
@@ -107,6 +108,7 @@ def measure(backend: Backend[Held], run: Run[Held], baseline: Run[Held] | None =
         {**TOPICS_WITH_LABELS, "sampling": partial(measure_sampling, log=log)} if context.auc else {}
     )
     found |= _measure_topics(context, {**with_labels, **TOPICS})
+    found["samples"] = with_changes(context, found["samples"], found["comparison"])
     ranking, calibration = found["ranking"], found["calibration"]
     found["maturity"] = measure_maturity(context) if context.auc else NO_LABELS
     if context.auc and (mature := mature_context(context)):

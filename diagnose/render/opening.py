@@ -30,6 +30,9 @@ def opening(result: Result, wanted: list[MissingInput], say: Wording) -> Opening
     headline = compared.gauc if compared.headline == "gauc" and compared.gauc else compared.auc
     change = headline.change
     sentence = say(f"against.{compared.outcome}", metric=compared.headline.upper(), change=change)
+    if (samples := result.facts.samples) and not all(one.leads for one in samples.changes):
+        lead = next(one.name for one in samples.all if one.leads)
+        sentence = say.sentences(sentence, say("samples.compared_on", name=lead))
     covers = "rows_not_seeds" if compared.seeds == 1 else "rows_and_seeds"
     scope = say("against.no_interval" if change.low is None else f"against.{covers}")
     return replace(found, comparison=say.sentences(sentence, scope))
