@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from diagnose.judge.outcome import SIX_FAILURES, Finding, Outcome
+from diagnose.facts.base import Missing
+from diagnose.judge.outcome import SIX_FAILURES, Finding
 from diagnose.judge.policy import shipped_rules
+from diagnose.judge.result import Result
 from diagnose.wording.catalogue import Wording, resource
 
 
@@ -37,11 +39,15 @@ def concerns(finding: Finding, say: Wording) -> bool:
     )
 
 
-def missing_inputs(outcome: Outcome, say: Wording) -> list[MissingInput]:
+def missing_inputs(result: Result, say: Wording) -> list[MissingInput]:
     """What is missing, in the order of `reports/inputs.toml`, but first what leaves a failure unchecked."""
+    outcome = result.outcome
     skipped = [finding for finding in outcome.findings if finding.status == "skipped"]
-    supplies, also_needs = _inputs()
-    lacking = {key for key, lines in supplies.items() if any(one.missing in lines for one in skipped)}
+    supplies, also_needs, implies = _inputs()
+    facts = [*vars(result.facts).values(), *vars(result.facts.data).values()]
+    reasons = {one.missing for one in skipped} | {fact.reason for fact in facts if isinstance(fact, Missing)}
+    lacking = {key for key, lines in supplies.items() if not reasons.isdisjoint(lines)}
+    lacking |= {other for key in lacking for other in implies.get(key, ())}
 
     def other_needs(finding: Finding, key: str) -> list[str]:
         needs = (need.split(" or ") for need in also_needs.get(finding.rule, ()))
@@ -74,6 +80,6 @@ def _promise(needs: tuple[str, ...], findings: list[Finding], say: Wording) -> s
 
 
 @cache
-def _inputs() -> tuple[dict[str, dict[Any, str]], dict[str, list[str]]]:
+def _inputs() -> tuple[dict[str, dict[Any, str]], dict[str, list[str]], dict[str, list[str]]]:
     supplies = tomllib.loads(resource("inputs.toml"))
-    return supplies, supplies.pop("also_needs")
+    return supplies, supplies.pop("also_needs"), supplies.pop("implies")

@@ -59,7 +59,7 @@ class Summary:
 
 def summarise(result: Result, say: Wording) -> Summary:
     outcome = result.outcome
-    causes, wanted = _causes(result), missing_inputs(outcome, say)
+    causes, wanted = _causes(result), missing_inputs(result, say)
     unmet = [finding for finding in outcome.findings if finding.rule in outcome.unmet]
     checks = [_check(item, result, wanted, say) for item in outcome.items]
     six = [check for check in checks if check.topic in SIX_FAILURES]

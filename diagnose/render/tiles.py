@@ -59,13 +59,16 @@ def lesser_figures(facts: Facts, say: Wording) -> list[tuple[str, str]]:
     if (ranking := facts.ranking) and say.domain != "risk":
         figures += [("KS", show(ranking.ks)), ("Gini", show(ranking.gini))]
     # The PSI of two unrelated scales is huge and means nothing, unless a threshold ties them.
-    if (shift := facts.shift) and (shift.both_probabilities or shift.has_threshold):
-        figures.append(("PSI" if shift.both_probabilities else say("tile.psi_raw"), show(shift.psi)))
+    if shift := facts.shift:
+        one_scale = shift.both_probabilities or shift.both_points or shift.unlabelled
+        if one_scale or shift.has_threshold:
+            figures.append(("PSI" if one_scale else say("tile.psi_raw"), show(shift.psi)))
     if decision := facts.decision:
         label = say("decision.pass_rate_at", threshold=decision.threshold)
         figures.append((label, show(decision.pass_rate, "rate")))
         if not isinstance(decision.bad_rate, Missing):
-            figures.append((say("decision.bad_rate"), show(decision.bad_rate, "rate")))
+            counted = say("cutoffs.bad_rate", rate=decision.bad_rate, n=decision.labelled)
+            figures.append((say("decision.bad_rate"), counted))
     if ranking and ranking.error_bound:
         figures.append((say("roc.error_bound"), f"±{show(ranking.error_bound, 'number')}"))
     return figures

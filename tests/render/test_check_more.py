@@ -56,6 +56,10 @@ class User:
             "sampled": self.names["val"].sample(frac=0.5, random_state=0),
             "served": self.names["val"].assign(row_id=self.names["row_ids"]),
             "test": draw(2)["val"],
+            "train": self.earlier["val"].drop(columns="score"),
+            "train_features": self.earlier["features"],
+            "served_features": self.names["features"],
+            "train_user_ids": self.earlier["user_ids"],
             "train_times": self.earlier["times"],
             "val_times": self.names["times"],
         }
@@ -74,12 +78,10 @@ class User:
                         float(PLACEHOLDERS[flag]) if flag == "--threshold" else PLACEHOLDERS[flag]
                     )
             else:
-                if re.match(r"val\b", line):  # the training rows have the same columns
-                    exec(line, self.earlier)
-                exec(line, self.names | {"train": self.train()} if line.startswith("train") else self.names)
-
-    def train(self):
-        return self.earlier["val"].drop(columns="score")
+                exec(line, self.names)
+                if line.startswith("val") and not Path("run/train.parquet").exists():
+                    exec(line, self.earlier)  # training rows that are saved later have the same columns
+                    self.names["train"] = self.earlier["val"].drop(columns="score")
 
     def check(self):
         val = self.names["val"]
@@ -88,10 +90,12 @@ class User:
         noise = np.random.default_rng(3).uniform(0.3, 1, ROWS)
         val.assign(score=val.score * noise).to_parquet("old/val.parquet")
         if Path("run/train.parquet").exists():
-            self.train().to_parquet("run/train.parquet")
+            self.names["train"].to_parquet("run/train.parquet")
+        if Path("run/online.csv").exists():
+            self.names["served"].drop(columns="label").to_csv("run/online.csv")
         (result,) = diagnose.check("run", **self.flags)._results
         statuses = {finding.rule: finding for finding in result.outcome.findings}
-        return missing_inputs(result.outcome, result.wording), statuses
+        return missing_inputs(result, result.wording), statuses
 
 
 def broken_promises(user, entry):
@@ -120,7 +124,7 @@ def test_following_every_entry_leaves_no_rule_unchecked(tmp_path, monkeypatch, e
     monkeypatch.chdir(tmp_path)
     user, broken, followed = User(), [], set()
     entries = user.check()[0]
-    while todo := [entry for entry in entries if entry.unlocks and entry.code not in followed]:
+    while todo := [entry for entry in entries if entry.code not in followed]:
         followed.add(todo[end].code)
         entries, more = broken_promises(user, todo[end])
         broken += more

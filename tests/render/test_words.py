@@ -62,7 +62,7 @@ def test_every_key_that_the_code_names_is_in_the_catalogue():
 
 @pytest.mark.parametrize("reason", [reason for reason in Reason if Missing(reason).status == "skipped"])
 def test_every_missing_input_has_a_line_that_supplies_it(reason):
-    (missing_input,) = missing_inputs(result_of({"ties": missing(reason)}).outcome, EN)
+    (missing_input,) = missing_inputs(result_of({"ties": missing(reason)}), EN)
     assert missing_input.code
 
 
