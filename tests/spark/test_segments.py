@@ -23,5 +23,5 @@ def test_segments_positions_bids_and_grades(tmp_path, sizes):
     }
     options = {"positive": ">=2", "negative": "0", "slice": "device", "baseline_score": "old"}
     facts = assert_engines_agree(write_parts(tmp_path / "run/val", own), None, **options).facts
-    assert facts.comparison.segments.all[0].where.column == "age"
+    assert {"age", "device"} <= {segment.where.column for segment in facts.comparison.segments.all}
     assert facts.positions.within_change and facts.bids.value_auc_change and facts.groups.top.graded
