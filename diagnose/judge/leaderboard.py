@@ -153,6 +153,12 @@ def _as_recipe(
     return replace(facts, comparison=replace(comparison, outcome=outcome, seeds=seeds, **changes))
 
 
+def _has_lost(result: Result) -> bool:
+    comparison = result.facts.comparison
+    changes = [getattr(comparison, metric) for metric in METRICS] if comparison else []
+    return any(one and one.change.high is not None and one.change.high < 0 for one in changes)
+
+
 def rank_recipes(
     recipes: Mapping[str, Runs],
     baseline_seeds: Runs,
@@ -186,6 +192,8 @@ def rank_recipes(
             standings[name].append(
                 Standing(results[name][0].task, metric, auc, gauc, change, outcome, by_seed)
             )
+            if not baseline_seeds and all(map(_has_lost, results[name])):
+                continue  # whichever seed is launched, it is worse than the one model in production
             for result in results[name]:
                 facts = _as_recipe(result.facts, name, len(results[name]), ranked, outcome)
                 if facts is not result.facts:

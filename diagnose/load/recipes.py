@@ -133,7 +133,10 @@ def seeds_in(folder: Path) -> list[Path]:
     if len(runs) < 2 or folder / SETTINGS_NAME in entries:
         return []
     names = [_without_suffix(path).name for path in runs]
-    marked = [(path, name) for path, name in zip(runs, names, strict=True) if _without_seed(name) != name]
+    marks = [_SEED] if tables else [_SEED, _SHORT_SEED]  # `val_s1.csv` is more likely a shard
+    marked = [
+        (path, name) for path, name in zip(runs, names, strict=True) if _without_seed(name, marks) != name
+    ]
     if len(marked) > 1 and (len(marked) == len(runs) or not tables):
         return [path for path, _ in marked] if len({_without_seed(name) for _, name in marked}) == 1 else []
     if tables:

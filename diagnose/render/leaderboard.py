@@ -64,8 +64,8 @@ def _opening(board: Board, summary: Summary, say: Wording) -> Opening:
         step += [say("board.best_sound", name=o.name) for o in others if o.lead.outcome.verdict != "fail"][:1]
     elif standing.outcome in ("same", "worse", "unclear"):
         step = [say("board.unproven" if standing.outcome == "unclear" else "board.keep")]
-    elif tied:
-        step = [say("board.choose", names=say.listed([clip(line.name) for line in (best, *tied)][:5]))]
+    elif sound := [line for line in tied if line.lead.outcome.verdict != "fail"]:
+        step = [say("board.choose", names=say.listed([clip(line.name) for line in (best, *sound)][:5]))]
     elif best.lead.outcome.primary_cause:
         step = [say("board.look", cause=summary.opening.title), summary.opening.next_step]
     else:

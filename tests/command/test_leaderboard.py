@@ -112,6 +112,11 @@ def test_seeds_widen_the_interval_and_a_lucky_reseed_is_no_win():
     assert diagnose.compare({"a": runs["a_seed1"], "b": runs["b_seed2"]}).winner_is_clear
 
 
+def test_a_recipe_whose_every_seed_loses_to_production_is_blocked():
+    board = diagnose.compare({"a_seed1": model(0.8, 1), "a_seed2": model(1.2, 2)}, baseline=model(0.6, 9))
+    assert (board.primary_cause, board.gate_passes) == ("launch.regression", False)
+
+
 def test_one_broken_seed_speaks_for_its_recipe():
     runs = {f"a_seed{seed}": model(0.3, seed) for seed in range(3)}
     runs["a_seed1"] = runs["a_seed1"].assign(score=lambda rows: 1 - rows.score)
