@@ -93,18 +93,15 @@ def apply_layout(
     """
     converted, kept = {} if converted is None else converted, _kept_rows(table, layout.selections)
 
-    def read(key: Field, column: str) -> Any:
+    def read(key: Field, column: str, condition: Any = None) -> Any:
         role, place = ROLES[key.role], layout.places.get(column)
         how = (key.role, column, layout.selections)
         try:
             if how not in converted:
                 values = cells.entry(table[place.column], place.entry) if place else table[column]
                 values = values if kept is None else pc.take(values, arrow.from_numpy(kept))
-                if key == LABEL and CONDITION in layout.fields:
-                    numbers, is_outside = (
-                        cells.numbers(values),
-                        read(CONDITION, layout.fields[CONDITION]) != 1,
-                    )
+                if key == LABEL and condition is not None:
+                    numbers, is_outside = cells.numbers(values), condition != 1
                     values = pa.chunked_array(
                         [arrow.from_numpy(np.where(is_outside & (numbers == -1), 0, numbers))]
                     )
@@ -118,7 +115,9 @@ def apply_layout(
             raise InputError(f"{where}: {key.role.replace('_', ' ')} column {column!r}: {cause}") from None
         return converted[how]
 
-    columns = {key: read(key, column) for key, column in layout.fields.items()}
+    # If `read` called itself, the cycle would keep the whole file in memory until the next collection.
+    condition = read(CONDITION, layout.fields[CONDITION]) if CONDITION in layout.fields else None
+    columns = {key: read(key, column, condition) for key, column in layout.fields.items()}
     if layout.score_against:
         columns[SCORE] = _difference(columns[SCORE], read(SCORE, layout.score_against))
     if LABEL not in columns:
