@@ -104,6 +104,10 @@ LOGS = {
     "the epoch comes last": each("train_loss={t}\nval_loss={v} val_auc={a}\nepoch {n} done"),
     "a closing evaluation with an epoch": each("epoch {n}: train_loss={t} val_loss={v} val_auc={a}")
     + "Loading the best model\nepoch 2: val_loss=0.3 val_auc=0.9\nepoch 3 test_auc=0.9\n",
+    "words before a name": each(
+        "Epoch {n} training complete, loss: {t} reg loss: 0.9\nValidation ROC AUC: {a}\n"
+        "Validation PR AUC: 0.2\nval loss: {v} group auc: 0.9"
+    ),
     "Chinese": each("第{n}轮 训练损失：{t} 验证损失：{v} 验证集AUC：{a}"),
 }
 
@@ -127,7 +131,11 @@ def test_torch_rechub(tmp_path):
 
 
 def test_a_log_with_no_certain_point_is_named(tmp_path):
-    for text in (each("epoch: {z} validation scores:  [{a}, 0.6]"), each("val_auc: {a}")):
+    for text in (
+        each("epoch: {z} validation scores:  [{a}, 0.6]"),
+        each("val_auc: {a}"),
+        each("epoch {n}\nval_auc: {a}\nval_auc: {v}"),
+    ):
         run = load(tmp_path, {"val.csv": frame(), "job.out": text})
         assert curves(run.logs[0]) == [None] * 3
         assert_names(problems(run)[0], "job.out", "no certain step")

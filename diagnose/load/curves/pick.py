@@ -50,6 +50,7 @@ def _words(name: str) -> Words:
     return words(name)
 
 
+@lru_cache(maxsize=1 << 14)
 def loss_rank(name: str) -> int | None:
     found = _words(name)
     if has(found, "curve.not_loss"):
@@ -58,6 +59,7 @@ def loss_rank(name: str) -> int | None:
     return None if kind is None else 2 * kind + bool(_qualifiers(found, *_LOSSES[: kind + 1]))
 
 
+@lru_cache(maxsize=1 << 14)
 def auc_rank(name: str) -> int | None:
     found = _words(name)
     if not has(found, "curve.auc") or has(found, "curve.not_auc") or "@" in name:
@@ -74,6 +76,7 @@ def _qualifiers(name: Words, *paths: str) -> Words:
     return tuple(word for word in rest if not word.isdigit())
 
 
+@lru_cache(maxsize=1 << 14)
 def side_of(name: str) -> str | None:
     """The rows that a series is about. In `train/eval_loss`, the word nearest the metric decides."""
     return next(filter(None, (split_of(_words(step)) for step in reversed(re.split(r"/| - ", name)))), None)

@@ -28,6 +28,7 @@ _CLOSING = re.compile(
     r"\b(training (is )?(finished|complete|done|ended)|finished training|(load|restor)\w* .{0,12}best)", re.I
 )
 _HEADING = re.compile(r"([a-z]+(?: [a-z]+){0,3})(?::|\W{3,})\s*$", re.I)
+_WORD = re.compile(r"[^\W\d_]+")
 _BAR = re.compile(r"%\||it/s|s/it")
 _FOLD = re.compile(r"\bfold\W{0,3}\d", re.I)
 _LONGEST_LINE = 2_000
@@ -103,11 +104,12 @@ def _blocks(lines: list[str], axis: Axis) -> list[_Block]:
     blocks, heading, previous = [_Block(float("nan"))], None, ""
     for line in lines:
         repeats_best, previous = previous.endswith("iteration is:"), line
-        if _CLOSING.search(line) and blocks[-1].closed_after is None:
-            blocks[-1].closed_after = len(blocks[-1].figures)
-        if repeats_best or _CLOSING.search(line):
-            continue
         at = _position(_EPOCH if axis == "epoch" else _STEP, line)
+        closes = _CLOSING.search(line) and (at is None or _SUMMARY.search(line) or not _MEASURE.search(line))
+        if closes and blocks[-1].closed_after is None:
+            blocks[-1].closed_after = len(blocks[-1].figures)
+        if repeats_best or closes:
+            continue
         if at is not None and at != blocks[-1].at:
             blocks.append(_Block(at))
         measures = list(_measures(line, None if at is not None else heading))
@@ -127,9 +129,12 @@ def _measures(line: str, side: str | None) -> Iterator[tuple[str, float]]:
     metrics = Counter(match[1].rpartition(" ")[2].lower() for match in matches)
     for match in matches:
         name, gap, end = match[1], line[end : match.start()], match.end()
-        if _SUMMARY.search(gap[-12:]):
+        lead = _WORD.findall(gap[-60:])
+        side = side_of(" ".join(lead)) or side
+        # The word before a name may change its meaning, as in `PR AUC` and `reg loss`.
+        is_other = lead and gap.rstrip(" -").endswith(lead[-1]) and not is_curve_name(f"{lead[-1]} {name}")
+        if (is_other and is_curve_name(name)) or _SUMMARY.search(gap[-12:]):
             continue
-        side = side_of(gap[-60:]) or side
         if not side_of(name) and side and not UNNAMED_METRIC.fullmatch(name):
             name = f"{side} {name}"
         # In `train loss: 0.5, auc: 0.7`, the AUC is as often the validation set's, unless another follows.
@@ -160,15 +165,35 @@ def _series(blocks: list[_Block], before: _Block, axis: Axis) -> dict[str, Serie
             if figure.in_bar and of_name and of_name[-1][0] == at:
                 of_name.pop()
             of_name.append((at, figure))
-    return {name: _placed(name, found, axis) for name, found in points.items() if len(found) > 1}
+    mixed = {name for block in blocks for name in _evaluated_twice(block)}
+    return {
+        name: _placed(name, found, axis)
+        for name, found in points.items()
+        if len(found) > 1 and name not in mixed
+    }
+
+
+def _is_training_loss(name: str) -> bool:
+    return loss_rank(name) is not None and side_of(name) in (None, "training")
+
+
+def _evaluated_twice(block: _Block) -> Iterator[str]:
+    """Two different figures under one name, with no training between, are of two sets or two tasks."""
+    latest: dict[tuple[str, float | None], float] = {}
+    for figure in block.figures:
+        if _is_training_loss(figure.name):
+            latest.clear()
+        elif (
+            not figure.in_bar and latest.setdefault((figure.name, figure.step), figure.value) != figure.value
+        ):
+            yield figure.name
 
 
 def _without_looking_back(blocks: list[_Block]) -> list[_Block]:
     """An earlier position is a restart if training goes on from it, and otherwise a look at a checkpoint."""
 
     def trains(among: list[_Block]) -> bool:
-        names = {figure.name for block in among for figure in block.figures}
-        return any(loss_rank(name) is not None and side_of(name) in (None, "training") for name in names)
+        return any(_is_training_loss(figure.name) for block in among for figure in block.figures)
 
     for at in range(1, len(blocks)):
         goes_back = blocks[at].at < blocks[at - 1].at and not trains(blocks[at:])
@@ -182,11 +207,12 @@ def _without_closing(last: _Block, earlier: list[_Block]) -> list[_Figure]:
     room: Counter[str] = Counter()
     for block in earlier:
         room |= Counter(figure.name for figure in block.figures)
+    closes_each_time = earlier[-1].closed_after is not None
     seen: Counter[str] = Counter()
     kept = []
     for at, figure in enumerate(last.figures):
         seen[figure.name] += 1
-        is_open = last.closed_after is None or at < last.closed_after
+        is_open = last.closed_after is None or at < last.closed_after or closes_each_time
         if is_open and (seen[figure.name] <= room[figure.name] or figure.in_bar or len(earlier) == 1):
             kept.append(figure)
     return kept
