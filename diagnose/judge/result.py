@@ -32,8 +32,15 @@ class Result:
         return wording(self.lang, self.facts.review.domain)
 
 
+def _loss(result: Result) -> float:
+    """Give the AUC that a task's primary cause costs or, if more, that it lost against the baseline."""
+    outcome, compared = result.outcome, result.facts.comparison
+    costs = [abs(one.cost or 0) for one in outcome.findings if one.rule == outcome.primary_cause]
+    return max(*costs, -compared.auc.change.value if compared else 0) if costs else 0
+
+
 def leading(results: Sequence[Result]) -> Result:
-    """Pick the task that speaks for the run: the first of those with the worst verdict."""
+    """Pick the task that speaks for the run: of those with the worst verdict, the one that loses most."""
     order = ("fail", "warn", "pass")
     return min(
         results,
@@ -41,5 +48,7 @@ def leading(results: Sequence[Result]) -> Result:
             order.index(r.outcome.verdict),
             r.outcome.gate_passes,
             r.outcome.primary_cause is None,
+            -_loss(r),
+            all(finding.status != "waived" for finding in r.outcome.findings),
         ),
     )

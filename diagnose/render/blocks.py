@@ -19,7 +19,7 @@ Style = Literal["main", "second", "muted", "guide", "shade"]
 Heading = Literal["core", "baseline", "order", "segments", "training", "data"]
 
 MOST_TABLE_ROWS, MOST_TABLE_TEXT = 120, 10_000
-WIDEST_NAME, WIDEST_CELL = 16, 28  # characters
+SHORT_CELL, WIDEST_NAME, WIDEST_CELL = 12, 16, 28  # characters
 CHARACTER, CELL_GAP, TABLE_ROOMS = 7.4, 14, (330, 480, 590, 760, 960)  # pixels
 
 
@@ -159,6 +159,11 @@ class TableBlock:
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+
+    @property
+    def is_wordy(self) -> bool:
+        """A wrapped row then gets fewer and wider columns."""
+        return any(columns(cell) > SHORT_CELL for row in self.rows for cell in row[1:])
 
     @property
     def room(self) -> int:

@@ -36,7 +36,7 @@ def to_markdown(*results: Result) -> str:
     texts = [
         template("summary.md.j2", as_text).render(
             shared,
-            summary=as_part(summary, result, say) if whole else summary,
+            summary=as_part(summary, result, results, say) if whole else summary,
             is_part=whole is not None,
             read=reading(result, say),
             command=result.command,

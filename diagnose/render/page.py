@@ -61,7 +61,7 @@ def to_html(*results: Result, above: tuple[Summary, Markup] | None = None) -> st
             result is leading(results),
             _task_html(
                 result,
-                as_part(summary, result, say) if whole else summary,
+                as_part(summary, result, results, say) if whole else summary,
                 f"task-{at}-" if whole else "",
                 say,
             ),

@@ -34,7 +34,7 @@ def overview(results: Sequence[Result], summaries: Sequence[Summary], say: Wordi
     opening = replace(
         summary.opening, title=say("tasks.title", task=lead.task, title=summary.opening.title), link=""
     )
-    if lead.outcome.verdict == "pass":
+    if not _opens_the_whole(summary):
         opening = Opening(say("tasks.healthy", n=len(results)), say("tasks.healthy_lead"), opening.next_step)
     count = say("tasks.count", n=len(results))
     compared = [say("about.baseline", name=lead.baseline_name)] if lead.baseline_name is not None else []
@@ -57,8 +57,14 @@ def overview(results: Sequence[Result], summaries: Sequence[Summary], say: Wordi
     )
 
 
-def as_part(summary: Summary, result: Result, say: Wording) -> Summary:
-    """One gate covers all tasks, and the overview has already said what could not be read."""
+def _opens_the_whole(summary: Summary) -> bool:
+    return summary.status != "pass" or bool(summary.waived)
+
+
+def as_part(summary: Summary, result: Result, results: Sequence[Result], say: Wording) -> Summary:
+    """Leave out what the overview has said: the gate, the problems, and the leading task's opening."""
+    if result is leading(results) and _opens_the_whole(summary):
+        summary = replace(summary, opening=Opening("", "", "", rule=summary.opening.rule))
     return replace(summary, name=say("tasks.heading", task=result.task), gate="", problems=[])
 
 

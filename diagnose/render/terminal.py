@@ -40,7 +40,7 @@ def to_terminal(*results: Result, colour: bool, width: int) -> str:
         paragraphs += overview_lines(whole, screen, say, screen)
     for result, summary in zip(results, summaries, strict=True):
         if whole:
-            summary = as_part(summary, result, say)
+            summary = as_part(summary, result, results, say)
         paragraphs += [
             _verdict(summary, screen, say),
             _figures(summary, screen),
@@ -119,8 +119,9 @@ def status_mark(status: str) -> tuple[str, str]:
 def _verdict(summary: Summary, screen: Screen, say: Wording) -> Iterator[str]:
     verdict = f"{MARKS[summary.status]} {summary.verdict.upper()}  ", f"{BOLD};{COLOURS[summary.status]}"
     yield screen.line(verdict, (" · ".join(filter(None, (summary.name, summary.gate))), ""))
-    yield screen.line(("  ", ""), (summary.opening.title, BOLD))
-    yield screen.line(("  ", ""), (summary.opening.lead, ""))
+    if summary.opening.title:
+        yield screen.line(("  ", ""), (summary.opening.title, BOLD))
+        yield screen.line(("  ", ""), (summary.opening.lead, ""))
     if summary.opening.comparison:
         yield screen.line(("  ", ""), (summary.opening.comparison, ""))
     if summary.opening.next_step:

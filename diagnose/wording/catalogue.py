@@ -12,7 +12,7 @@ from typing import Any
 from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.note import Note
 from diagnose.datatypes.options import Domain, Language
-from diagnose.facts.base import Missing
+from diagnose.facts.base import Condition, Missing
 from diagnose.wording import numbers
 from diagnose.wording.glossary import Glossary
 
@@ -110,6 +110,19 @@ class Wording(Formatter):
         """A range of scores, with enough digits to tell its ends apart."""
         ends = numbers.number(low, high), numbers.number(high, low)
         return ends[0] if low == high else self("marks.range", low=ends[0], high=ends[1])
+
+    def place(self, condition: Condition) -> str:
+        """The rows that a condition picks, in symbols: platform = android."""
+        column = clip(condition.column)
+        if condition.value is not None:
+            return f"{column} = {clip(condition.value) or self('marks.blank')}"
+        low, high = (
+            numbers.exact(end) if isinstance(end, float | int) else end
+            for end in (condition.low, condition.high)
+        )
+        if low and high:
+            return f"{column} = {low if low == high else self('marks.range', low=low, high=high)}"
+        return f"{column} ≥ {low}" if low else f"{column} ≤ {high}"
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if "|" in format_spec:

@@ -6,10 +6,13 @@ from itertools import product
 import pytest
 from playwright.sync_api import sync_playwright
 
+import diagnose
 from diagnose.render import to_html
 from tests.render import chromium, firefox
 from tests.render.results import huge, named, raising, result_of, without_labels
+from tests.shapes.runs import scored
 
+RUNS = {"a-recipe-with-a-long-name": scored(), "another": scored(noise=1)}
 WIDTHS = (390, 1280)
 # Unfolds everything, and lists what leaves the page, must be scrolled to, or runs into its neighbour.
 CUT_OFF = """document => {
@@ -37,8 +40,18 @@ def pages():
             "long-names": named("W" * 300, lang),
         }
         reports |= {f"{name} {lang}": to_html(result) for name, result in results.items()}
+        tasks = [
+            result_of(raising("launch.regression"), lang=lang, task=task) for task in ("click", "W" * 99)
+        ]
+        reports[f"tasks {lang}"] = to_html(*tasks)
+        reports[f"leaderboard {lang}"] = diagnose.compare(RUNS, scored(noise=2), lang=lang).to_html()
     reports["huge"] = to_html(result_of(huge()))
     return {f"{name} {width}": (reports[name], width) for name, width in product(reports, WIDTHS)}
+
+
+def test_every_report_is_small_and_has_one_optional_script(pages):
+    assert max(len(html.encode()) for html, _ in pages.values()) < 400_000
+    assert {html.count("<script") for html, _ in pages.values()} == {1}
 
 
 @pytest.mark.skipif(not chromium.find(), reason="needs chromium on PATH")

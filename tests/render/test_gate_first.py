@@ -2,6 +2,8 @@
 
 import pytest
 
+from diagnose.facts.base import Condition
+from diagnose.render import to_html, to_markdown
 from diagnose.render.summary import summarise
 from tests.render.results import missing, raising, result_of
 
@@ -54,3 +56,26 @@ def test_a_waived_finding_is_not_called_nothing_to_fix(first_screen):
     opening = first_screen(policy, raising("objective.gain-between-groups")).opening
     assert opening.title.startswith("Passes only by a waiver")
     assert opening.next_step.endswith("The order within a user is not served.")
+
+
+@pytest.mark.parametrize("write", [to_html, to_markdown])
+def test_of_tasks_that_fail_alike_the_worst_leads_and_is_announced_once(write):
+    tasks = [
+        result_of({"comparison.auc.change": [loss, loss - 0.002, loss + 0.002]}, task=task)
+        for task, loss in (("like", -0.006), ("favourite", -0.065))
+    ]
+    text, opening = write(*tasks), summarise(tasks[1], tasks[1].wording).opening
+    assert f"favourite: {opening.title}" in text
+    assert text.count("It is better than the baseline") == 2
+
+
+def test_a_card_says_where_its_finding_lies():
+    say = result_of().wording
+    places = [
+        Condition("os", "ios"),
+        Condition("age", ""),
+        Condition("day", low="2026-05-12"),
+        Condition("x", None, 0, 2.5),
+    ]
+    assert list(map(say.place, places)) == ["os = ios", "age = (blank)", "day ≥ 2026-05-12", "x = 0 to 2.5"]
+    assert "Where: " in to_html(result_of(raising("launch.segment-regression")))

@@ -110,7 +110,7 @@ def _broken(found: Features, fault: FeatureFault, say: Wording) -> list[Block]:
     if fault.start:
         segment = f"{clip(fault.segment_column)} = {say.listed(list(map(clip, fault.segment_values)))}"
         bars = [box(at - 0.4, at + 0.4, 0, share) for at, share in enumerate(fault.shares)]
-        trace = Trace(segment if fault.segment_column else say("features.all_rows"), "second", areas=bars)
+        trace = Trace(segment if fault.segment_column else say("features.all_rows"), areas=bars)
         title = say(f"features.when_{fault.kind}", column=fault.column)
         charts.insert(0, Plot(title, _periods_axis(found, say), y, [trace]))
     return charts

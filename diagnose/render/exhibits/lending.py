@@ -68,7 +68,7 @@ def cutoffs(facts: Facts, say: Wording) -> Exhibit | None:
     charts = [Plot(say("cutoffs.chart"), *axes, series)] if series else []
     level = in_use or levels[len(levels) // 2]
     caption = say("cutoffs.caption", rate=level.current.pass_rate, threshold=f"{level.current.threshold:.6g}")
-    return Exhibit(caption, [listing, swaps], charts, heading="core" if say.domain == "risk" else "baseline")
+    return Exhibit(caption, [listing, swaps], charts, heading="core" if say.domain == "risk" else "order")
 
 
 def labels(facts: Facts, say: Wording) -> Exhibit | None:
