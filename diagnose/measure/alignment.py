@@ -20,6 +20,7 @@ from diagnose.measure.segments import segment_aucs
 from diagnose.stats.arrays import Bools, Floats, Reals, share
 from diagnose.stats.stretches import (
     CLEAR,
+    CLEAR_LIFT,
     FEWEST_OF_A_CLASS,
     band_aucs,
     evidence_of_chance,
@@ -119,7 +120,8 @@ def _stretches(context: Context, counts: Floats, edges: Reals, length: int) -> I
         # The search took rows as independent. Those of one group are not, whether or not its id was saved.
         window = rows_from(context, span[0], span[1] - span[0])
         noise = noise_of_neighbours(window[LABEL] == 1, edges.searchsorted(window[SCORE]))
-        if expected - auc.value < CLEAR * max(auc.se, noise * math.sqrt(window.rows / sums.rows)):
+        noise = max(auc.se, noise * math.sqrt(window.rows / sums.rows))
+        if expected - auc.value < CLEAR * noise or expected - 0.5 < CLEAR_LIFT * noise:
             continue
         shift = _shift(window, edges, expected)
         if shift or not _is_set_apart(context, rows, Spans((span,)).codes(rows) == 1):

@@ -12,6 +12,8 @@ from diagnose.stats.arrays import Bools, Floats, Ints, dot, running_total, share
 
 # Many thousands of overlapping stretches are tried, so one must be this many standard errors short.
 CLEAR = 4.5
+# Luck can put a short stretch far under chance, so chance itself must lie this many under the AUC due.
+CLEAR_LIFT = 4.0
 FEWEST_OF_A_CLASS = 10
 SMALLEST_LIFT = 0.08  # of the expected AUC over chance
 # A stretch whose scores lie in other bands than the rest's is a part of a sorted file, or another population.
@@ -47,7 +49,7 @@ def stretch_at_chance(counts: Floats) -> tuple[int, int, float] | None:
     found = (
         (np.minimum(classes, others).min(axis=0) >= FEWEST_OF_A_CLASS)
         & (np.abs(spreads[0] - spreads[1]).sum(axis=1) / 2 < OTHER_SCORES)
-        & (lift > SMALLEST_LIFT)
+        & (lift > np.maximum(SMALLEST_LIFT, CLEAR_LIFT * noise))
         & (shortfall > CLEAR)
         & (np.abs(observed - 0.5) < np.maximum(LIFT_KEPT * lift, 2 * noise))
     )

@@ -247,3 +247,11 @@ def test_missing_scores_are_traced_to_a_blank_column(own, random):
     assert finding(unscored).where == (Condition("age", ""),)
     assert "age" in finding(unscored).next_step
     assert finding(unscored | (random.random(ROWS) < 0.3)).columns == ()
+
+
+def test_a_few_customers_that_luck_turned_backwards_are_aligned():
+    random, user = np.random.default_rng(223), np.repeat(np.arange(1000), 4)
+    logits = random.normal(size=1000) * random.choice([0.4, 0.8, 1.5, 2.5]) + random.choice([-2, -1, 0])
+    labels = random.random(1000) < expit(logits)
+    scores = expit(logits[user] + random.normal(size=ROWS) * 0.3)
+    assert not raised(facts_of({"label": labels[user], "score": scores}))
