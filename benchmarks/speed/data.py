@@ -73,7 +73,7 @@ def _baseline(folder: Path, own: Columns) -> None:
     rows = len(own["label"])
     order = _random().permutation(rows)
     weaker = own | {"score": own["score"] * _random().uniform(0.7, 1, rows).astype(np.float32)}
-    write_table(folder.with_name("baseline") / "val.parquet", {k: v[order] for k, v in weaker.items()})
+    write_table(folder.with_name("baseline") / "val.parquet", pa.table(weaker).take(order))
 
 
 def _training(folder: Path, own: Columns) -> None:
