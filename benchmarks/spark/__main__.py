@@ -5,27 +5,31 @@ import json
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
+from pyarrow import parquet
 
 from benchmarks.spark.standalone import Standalone, standalone
 from benchmarks.speed.__main__ import header, row
-from benchmarks.speed.data import clicks, write_table
+from benchmarks.speed.data import write_shape, write_table
 
+# The last of each shape is the peer.
 CONTESTANTS = {
-    "ours": "`check(DataFrame)`",
-    "ours_from_folder": "`check(run_dir)`",
-    "mllib": "MLlib AUC and window GAUC",
+    "plain": {"ours": "`check(DataFrame)`", "ours_from_folder": "`check(run_dir)`", "mllib": "MLlib"},
+    "review": {"our_review": "A full review", "mllib_for_both": "MLlib, both models"},
 }
 ROWS_A_PART = 2_500_000
 ROUNDING = 1e-9
 
 
-def write_run(run: Path, rows: int) -> None:
-    table = pa.table(clicks(rows))
-    for number, start in enumerate(range(0, rows, ROWS_A_PART)):
-        write_table(run / f"val/part-{number:05}.parquet", table[start : start + ROWS_A_PART])
+def write_run(run: Path, shape: str, rows: int) -> None:
+    write_shape(shape, run, rows)
+    for whole in run.parent.glob("*/val.parquet"):
+        for number, batch in enumerate(parquet.ParquetFile(whole).iter_batches(ROWS_A_PART)):
+            write_table(whole.with_name("val") / f"part-{number:05}.parquet", pa.table(batch))
+        whole.unlink()
 
 
 def timed(cluster: Standalone, name: str, run: Path) -> dict[str, float]:
@@ -41,17 +45,18 @@ def timed(cluster: Standalone, name: str, run: Path) -> dict[str, float]:
     }
 
 
-def race(cluster: Standalone, run: Path, rows: int, rounds: int) -> None:
-    turns = [{name: timed(cluster, name, run) for name in CONTESTANTS} for _ in range(rounds)]
-    best = {name: min((turn[name] for turn in turns), key=lambda own: own["seconds"]) for name in CONTESTANTS}
-    peer = best["mllib"]
+def race(cluster: Standalone, run: Path, shape: str, rows: int, rounds: int) -> None:
+    names = CONTESTANTS[shape]
+    turns = [{name: timed(cluster, name, run) for name in names} for _ in range(rounds)]
+    best = {name: min((turn[name] for turn in turns), key=lambda own: own["seconds"]) for name in names}
+    peer = best[list(names)[-1]]
     for name, own in best.items():
         auc_miss, gauc_miss = (abs(own[figure] - peer[figure]) for figure in ("auc", "gauc"))
         if auc_miss > own.get("bound", 0) + ROUNDING or gauc_miss > ROUNDING:
             raise SystemExit(f"{name} gives {own}, but MLlib gives {peer}")
         row(
             f"{rows:,}",
-            CONTESTANTS[name],
+            names[name],
             f"{own['seconds']:.1f} s",
             f"{own['seconds'] / peer['seconds']:.2f}",
             f"{own['python_gb']:.2f} + {own['java_gb']:.2f} GB",
@@ -66,6 +71,7 @@ def main() -> None:
         description="Time the Spark engine beside MLlib, and check that values agree."
     )
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000, 100_000_000])
+    parser.add_argument("--shapes", choices=CONTESTANTS, nargs="+", default=list(CONTESTANTS))
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     columns = "Driver memory, Python + Java", "Jobs", "Shuffled bytes a row", "AUC off by (bound)"
@@ -73,9 +79,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="diagnose-spark-") as name:
         folder = Path(name)
         with standalone(folder / "cluster", {"spark.executor.memory": "4g"}) as cluster:
-            for rows in options.rows:
-                write_run(folder / str(rows), rows)
-                race(cluster, folder / str(rows), rows, options.rounds)
+            for shape, rows in product(options.shapes, options.rows):
+                write_run(run := folder / f"{shape}-{rows}" / "run", shape, rows)
+                race(cluster, run, shape, rows, options.rounds)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,16 @@ def ours_from_folder(session: SparkSession, run: Path) -> dict[str, float]:
     return _figures(report)
 
 
+def our_review(session: SparkSession, run: Path) -> dict[str, float]:
+    """The same with a shuffled baseline, row ids, items, time and three slices."""
+    import diagnose
+
+    frames = (session.read.parquet((own / "val").as_uri()) for own in (run, run.with_name("baseline")))
+    report = diagnose.check(*frames, slice=["country", "device", "position"])
+    report.to_html()
+    return _figures(report)
+
+
 def _figures(report) -> dict[str, float]:
     ranking = report.facts.ranking
     return {"auc": ranking.auc.value, "gauc": report.facts.groups.gauc.value, "bound": ranking.error_bound}
@@ -50,6 +60,11 @@ def mllib(session: SparkSession, run: Path) -> dict[str, float]:
     own_auc = (users["ranks"] - positives * (positives + 1) / 2) / (positives * negatives)
     mixed = users.where((positives > 0) & (negatives > 0))
     return {"auc": auc, "gauc": mixed.agg(f.sum(own_auc * users["rows"]) / f.sum("rows")).first()[0]}
+
+
+def mllib_for_both(session: SparkSession, run: Path) -> dict[str, float]:
+    mllib(session, run.with_name("baseline"))
+    return mllib(session, run)
 
 
 def _peak_gb(process: psutil.Process) -> float:

@@ -49,7 +49,7 @@ class LocalEngine:
         def of_segment(code: int) -> Sums:
             # Each segment is a copy of its rows, so only a few are held at a time.
             with self._cores, threads.alone() if splitter.count > threads.WORKERS else nullcontext():
-                return sums_of(*(self._shard.rows(view, (splitter, code)) for view in views))
+                return sums_of(*self._shard.each(views, (splitter, code)))
 
         self._shard.split(views[0], splitter)  # on every core, which no single segment has
         return threads.parallel_map(of_segment, range(splitter.count) if codes is None else codes)

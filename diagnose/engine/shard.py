@@ -1,6 +1,6 @@
 """Turn tables into the `Rows` that a view describes. One machine's data is a single shard."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,6 +41,19 @@ class Shard:
         if segment or view.negative_weight:
             return self._rows(view, segment)
         return self._keep(view, lambda: self._rows(view, None))
+
+    def each(self, views: Sequence[View], segment: Segment | None) -> list[Rows]:
+        """Two models of the same rows fetch a segment's labels and groups only once."""
+        found = [self.rows(views[0], segment)]
+        for view in views[1:]:
+            if segment and replace(view, score=views[0].score) == views[0]:
+                scores = self.tables[view.table][view.score].take(self._chosen(view, segment))
+                found.append(
+                    replace(found[0], scores=scores, grid=self.grids.get((view, segment)), twin=found[0])
+                )
+            else:
+                found.append(self.rows(view, segment))
+        return found
 
     def split(self, view: View, splitter: Splitter) -> list[list[Ints]]:
         """Deal each block's rows into their segments, once for all of them."""

@@ -33,7 +33,7 @@ from diagnose.measure.search import (
 from diagnose.measure.segments import FEWEST_OF_A_CLASS, value_name
 from diagnose.stats.arrays import Floats, share
 from diagnose.stats.auc import PairedAucSums, paired_auc_sums
-from diagnose.stats.gauc import PairedMeans, paired_group_sums
+from diagnose.stats.gauc import PairedMeans, paired_gauc_sums
 from diagnose.stats.ids import encode
 from diagnose.stats.rows import Rows
 from diagnose.stats.screening import AucScreen, GaucScreen
@@ -65,7 +65,7 @@ class PartSums:
 
 
 def _part_sums(current: Rows, baseline: Rows, weighting: str) -> PartSums:
-    gauc = paired_group_sums(current, baseline, weighting, 1).gauc if current.groups else None
+    gauc = paired_gauc_sums(current, baseline, weighting) if current.groups else None
     return PartSums(paired_auc_sums(current, baseline), int(np.count_nonzero(current.labels)), gauc)
 
 

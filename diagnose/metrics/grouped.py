@@ -26,6 +26,7 @@ from diagnose.stats.gauc import (
     one_class_sums,
     over_groups,
     pair_sums,
+    paired_gauc_sums,
     paired_group_sums,
     split_pairs,
     top_sums,
@@ -110,7 +111,7 @@ def gauc_change(
     """
     current, name = _weighted_rows(labels, scores, groups, weighting, weights)
     baseline = with_scores(current, baseline_scores, weights, labels, scores)
-    change = _defined(paired_group_sums(current, baseline, name, k=1).gauc.change)
+    change = _defined(paired_gauc_sums(current, baseline, name).change)
     return uncertainty.symmetric(change.value, change.variance())
 
 

@@ -128,4 +128,4 @@ def _of_table(sums_of: Callable[[Table], Sums], table: TableKey, shard: Shard) -
 def _of_rows(
     jobs: Sequence[Job], views: Sequence[View], shard: Shard, join: Callable[[list[Any]], Any] = list
 ) -> Any:
-    return join([sums_of(*(shard.rows(view, segment) for view in views)) for sums_of, segment in jobs])
+    return join([sums_of(*shard.each(views, segment)) for sums_of, segment in jobs])

@@ -213,21 +213,34 @@ class PairedGroupSums:
     ndcg: PairedMeans
 
 
+def _over_paired_groups(current: Rows, baseline: Rows, sums_of: Callable[[GroupBlock, GroupBlock], T]) -> T:
+    openers = zip(group_blocks(current), group_blocks(baseline), strict=True)
+    return total(parallel_map(lambda pair: sums_of(pair[0](), pair[1]()), openers))
+
+
+def _paired_gauc(new: GroupBlock, old: GroupBlock, weights: Floats) -> PairedMeans:
+    return PairedMeans(*(_gauc(new, aucs, weights) for aucs in (new.aucs, old.aucs, new.aucs - old.aucs)))
+
+
+def paired_gauc_sums(current: Rows, baseline: Rows, weighting: str) -> PairedMeans:
+    weigh = _weigher(current, weighting)
+    return _over_paired_groups(current, baseline, lambda new, old: _paired_gauc(new, old, weigh(new)))
+
+
 def paired_group_sums(current: Rows, baseline: Rows, weighting: str, k: int) -> PairedGroupSums:
     """Sum GAUC and NDCG for two scores of the same rows."""
     weigh = _weigher(current, weighting)
 
-    def sums_of(openers: tuple[Callable[[], GroupBlock], ...]) -> PairedGroupSums:
-        new, old = (open_block() for open_block in openers)
-        weights, new_ndcg, old_ndcg = weigh(new), new.top(k).ndcg, old.top(k).ndcg
+    def sums_of(new: GroupBlock, old: GroupBlock) -> PairedGroupSums:
+        new_ndcg, old_ndcg = new.top(k).ndcg, old.top(k).ndcg
         return PairedGroupSums(
             pair_sums(new),
             float(old.wins.sum()),
-            PairedMeans(*(_gauc(new, aucs, weights) for aucs in (new.aucs, old.aucs, new.aucs - old.aucs))),
+            _paired_gauc(new, old, weigh(new)),
             PairedMeans(*(_mean_over_lists(new, ndcg) for ndcg in (new_ndcg, old_ndcg, new_ndcg - old_ndcg))),
         )
 
-    return total(parallel_map(sums_of, zip(group_blocks(current), group_blocks(baseline), strict=True)))
+    return _over_paired_groups(current, baseline, sums_of)
 
 
 def size_quantiles(sizes: SumsByKey, levels: Floats) -> Ints:

@@ -47,6 +47,7 @@ class Rows:
     for_intervals: bool = False  # their sort must carry each row's cluster, so `order` shares that one
     gains: Floats | None = None  # each row's grade
     buckets: Ints | None = None
+    twin: "Rows | None" = None  # the same rows under another score, which share what no score changes
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,6 +118,8 @@ class Rows:
     @locked_cached_property
     def share_without_group(self) -> tuple[Floats, int]:
         """The share of all pairs that is left without each group; and the number of groups with rows."""
+        if self.twin is not None:
+            return self.twin.share_without_group
         assert self.groups is not None
         count = self.groups.count
 
