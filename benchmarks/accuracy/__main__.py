@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks.accuracy import coverage, diagnoses, replays, segments, worth
+from benchmarks.accuracy import coverage, diagnoses, replays, segments, sweeps, worth
 
 # Rules and statistics are tuned on seeds under 100,000. The published figures start here.
 REPORTED_SEED = 100_000
-PARTS = ("diagnoses", "coverage", "worth", "replays", "segments")
+PARTS = ("diagnoses", "coverage", "worth", "replays", "segments", "sweeps")
 
 
 def real_tables(seed: int, tuning: bool) -> str:
@@ -33,6 +33,7 @@ def main() -> None:
         "coverage": lambda: coverage.summary(given.seed, given.trials),
         "worth": lambda: worth.summary(given.seed, given.repeats),
         "segments": lambda: segments.summary(given.seed, given.repeats),
+        "sweeps": lambda: sweeps.summary(given.seed, given.trials // 2),
         "replays": lambda: replays.summary(given.seed, given.repeats),
     }
     for name in given.only or PARTS:
