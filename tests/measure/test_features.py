@@ -209,3 +209,12 @@ def test_the_small_models_agree_with_scikit_learn():
     assert Additive.of_labels(codes, labels, np.ones(ROWS)).predict(codes) == pytest.approx(
         expected, abs=0.06
     )
+
+
+def test_features_that_cannot_be_read_do_not_stop_the_run(tmp_path):
+    (tmp_path / "val").mkdir()
+    RUN.to_parquet(tmp_path / "val/part-0.parquet")
+    RUN.drop(columns="idle").to_parquet(tmp_path / "val/part-1.parquet")
+    report = diagnose.check(tmp_path)
+    assert report.facts.data.rows == 2 * ROWS
+    assert "The other columns were not examined" in report.to_text(width=1000)

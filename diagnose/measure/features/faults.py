@@ -76,7 +76,7 @@ class FaultSearch:
         if len(suspects) > MOST_COSTED:
             suspects.sort(key=lambda suspect: -self._excess(suspect) * self._importance[suspect.field])
         found = [(fault, s.affected) for s in suspects[:MOST_COSTED] if (fault := self._judge(s))]
-        return sorted(found, key=lambda pair: -pair[0].harm)
+        return sorted(found, key=lambda pair: -max(pair[0].harm, pair[0].local_harm / 6))
 
     @cached_property
     def _segments(self) -> list[Field]:

@@ -58,9 +58,8 @@ def _listing(found: Features, say: Wording) -> TableBlock:
 
 
 def _alone(found: Features, auc: Estimate | None, say: Wording) -> Intervals:
-    blamed = found.leak.columns if found.leak else ()
     strongest = sorted(found.columns, key=lambda column: -column.auc.value if column.auc else 0)[:CHARTED]
-    rows = [Row(clip(one.name), one.auc, "second" if one.name in blamed else "main") for one in strongest]
+    rows = [Row(clip(one.name), one.auc) for one in strongest]
     rows.insert(0, Row(say("features.model"), auc, "muted"))
     return Intervals(say("features.alone"), auc_axis(say("axis.auc_chance")), rows, reference=0.5)
 
