@@ -26,7 +26,7 @@ from diagnose.load.formats.versioned import refuse_versioned
 from diagnose.load.given_logs import GivenLogs
 from diagnose.load.logs import build_logs
 from diagnose.load.names import has, words
-from diagnose.load.plan import Plan, add_other_scores, plan_run
+from diagnose.load.plan import Plan, add_other_scores, drop_features, plan_run
 from diagnose.load.rows.outcome import named_labels
 from diagnose.load.rows.reader import RowReader
 from diagnose.load.rows.tasks import scores_by_label
@@ -126,7 +126,12 @@ def read_runs(
         add_other_scores(plan, artifacts)
     labels = [label.name for label in scores_by_label(artifacts.columns(artifacts.source))]
     artifacts.forget_columns()
-    tables, sources = _read_tables(every, reader)
+    try:
+        tables, sources = _read_tables(every, reader)
+    except InputError as error:  # a column that only the feature checks need must not stop the others
+        if not [plan for plan in every if drop_features(plan, error)]:
+            raise
+        tables, sources = _read_tables(every, reader)
     read = [source for plan in every for source, _ in plan.tables.values()]
     records, configs, problems = artifacts.logs(read, with_curves=not is_baseline)
     files = [file for source in read for file in source.files]

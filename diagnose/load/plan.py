@@ -13,7 +13,7 @@ from diagnose.load.artifacts import Artifacts, skipped
 from diagnose.load.formats.arrays import ArraySet
 from diagnose.load.formats.source import RowSource
 from diagnose.load.names import has, words
-from diagnose.load.quoting import listed
+from diagnose.load.quoting import listed, without_contents
 from diagnose.load.rows import cells, discover, features, outcome, stacked
 from diagnose.load.rows.candidates import Candidate
 from diagnose.load.rows.columns import Column, look_up, role_words
@@ -275,3 +275,13 @@ def add_other_scores(plan: Plan, artifacts: Artifacts) -> None:
         if Field.of("other_label", label.name) in layout.fields and score.is_probability and not score.place
     }
     plan.tables["validation"] = source, replace(layout, fields={**layout.fields, **scores})
+
+
+def drop_features(plan: Plan, cause: InputError) -> bool:
+    """Plan to do without the features, and say whether there were any."""
+    if not any(key.role in features.ROLES for key in plan.layout.fields):
+        return False
+    for name, (source, layout) in plan.tables.items():
+        plan.tables[name] = source, layout.keeping(lambda key, _: key.role not in features.ROLES)
+    plan.notes.append(Note("features_unread", {"cause": without_contents(str(cause))}, problem=True))
+    return True
