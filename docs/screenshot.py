@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 import diagnose
-from diagnose.demo import DEFAULT_DEMO, write_demo
+from diagnose.demo import write_demo
 
 DOCS = Path(__file__).resolve().parent
+DEMO = "broken-feed"  # its cause is found down to the column, the segment and the day
 WIDTH, SHARPNESS, MARGIN = 1120, 1.5, 32
 
 
@@ -19,7 +20,7 @@ def main() -> None:
     if not chromium["find"]():
         sys.exit("Chromium is not on the PATH. Install it, then try again.")
     with TemporaryDirectory() as folder:
-        demo = write_demo(DEFAULT_DEMO, Path(folder))
+        demo = write_demo(DEMO, Path(folder))
         html = diagnose.check(demo.run, baseline=demo.baseline, **demo.options).to_html()
     with sync_playwright() as playwright:
         browser = chromium["launch"](playwright)

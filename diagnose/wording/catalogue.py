@@ -69,6 +69,13 @@ def is_exact(estimate: Estimate) -> bool:
     return low is not None and high is not None and high - low < 10**-numbers.MOST_PLACES
 
 
+def _edge(edge: float | str | None) -> str:
+    """The last second of a day is written as the day."""
+    if isinstance(edge, str):
+        return edge.removesuffix("T23:59:59").replace("T", " ")
+    return "" if edge is None else numbers.exact(edge)
+
+
 class Wording(Formatter):
     """Fills in catalogue entries.
 
@@ -116,10 +123,7 @@ class Wording(Formatter):
         column = clip(condition.column)
         if condition.value is not None:
             return f"{column} = {clip(condition.value) or self('marks.blank')}"
-        low, high = (
-            numbers.exact(end) if isinstance(end, float | int) else end
-            for end in (condition.low, condition.high)
-        )
+        low, high = _edge(condition.low), _edge(condition.high)
         if low and high:
             return f"{column} = {low if low == high else self('marks.range', low=low, high=high)}"
         return f"{column} ≥ {low}" if low else f"{column} ≤ {high}"

@@ -11,6 +11,8 @@ from diagnose.datatypes.options import Domain, Language
 
 # Expressions and placeholders name facts, so they stay. The choice of a plural is wording.
 _CODE = r"\{\{.*?\}\}|\{%.*?%\}|\{\w+(?::\w+)?\}|\{\w+:|--[\w-]+"
+# Quoted words that an expression prints, as in {{ 'positives' if ... else 'negatives' }}.
+_PRINTED = re.compile(r"(?:(?<=^\{\{ )|(?<=else ))'[^']*'")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,6 @@ class Glossary:
 
     def _replace(self, found: re.Match[str]) -> str:
         if not (term := found[1]):
-            return found[0]
+            return _PRINTED.sub(lambda quoted: self._pattern.sub(self._replace, quoted[0]), found[0])
         word = self.terms[term.lower()]
         return word[0].upper() + word[1:] if term[0].isupper() else word

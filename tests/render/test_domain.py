@@ -11,6 +11,7 @@ from scipy.special import expit
 import diagnose
 from diagnose.judge import load_policy
 from diagnose.judge.examples import example_facts
+from diagnose.judge.finding import apply_rule
 from diagnose.render import to_html
 from diagnose.render.exhibits import exhibits
 from diagnose.wording.catalogue import wording
@@ -85,6 +86,16 @@ def test_no_rule_speaks_to_a_lender_of_bids(lang):
     rules = [rule for rule in load_policy(None).rules.values() if rule.examples]
     for rule, key in product(rules, ("why", "fix", "title")):
         assert not re.search(r"\bbids?\b|出价", rule.say(key, lang, domain="risk"), re.IGNORECASE), rule.id
+
+
+@pytest.mark.parametrize(("lang", "words"), [("en", r"\bpositives\b|positive rate"), ("zh", "正样本")])
+def test_every_finding_takes_the_lenders_words(lang, words):
+    for rule in load_policy(None).rules.values():
+        for example in rule.examples:
+            finding = apply_rule(rule, example_facts({**example.facts, **RISK}), lang)
+            assert not re.search(
+                words, f"{finding.title} {finding.headline} {finding.message} {finding.fix}"
+            ), rule.id
 
 
 def test_bands_count_rows_and_bads():

@@ -203,8 +203,6 @@ def serving(facts: Facts, say: Wording) -> Exhibit | None:
     ]
     listing = table(say, "serving.table", "bin score_range differing mean_difference", rows)
     caption = say("serving.caption", share=served.differing_share)
-    return (
-        Exhibit(caption, [chart, details], [listing])
-        if served.differing_share
-        else Exhibit(caption, [details])
-    )
+    if not served.differing_share:
+        return Exhibit(caption, [details], heading="training")
+    return Exhibit(caption, [chart, details], [listing], heading="training")

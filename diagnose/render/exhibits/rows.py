@@ -65,6 +65,9 @@ def data(facts: Facts, say: Wording) -> Exhibit:
         "class-ratio": [classes],
     }
     caption = say("read.rows_used", used=rows.rows, read=rows.rows_read).rstrip(".。")
+    if suspect:
+        worst = max(suspect.strips, key=lambda strip: strip.at)
+        caption += f" · {say('marks.label', label=worst.row.label)}{worst.value}"
     return Exhibit(caption, [suspect], [without, first_copies, classes, details], proofs)
 
 
@@ -78,4 +81,7 @@ def cold_start(facts: Facts, say: Wording) -> Exhibit | None:
         rows.append(Row(say("cold.unseen", column=one.column), one.unseen_auc, "second", unseen))
     chart = Intervals(say("cold.chart"), auc_axis(say("cold.axis")), rows, reference=0.5)
     first = facts.cold_starts[0]
-    return Exhibit(say("cold.caption", share=first.share, column=first.column), [chart])
+    caption = say("cold.caption", share=first.share, column=first.column)
+    if first.unseen_auc:
+        caption += " · " + say("cold.worst", auc=first.unseen_auc)
+    return Exhibit(caption, [chart], heading="segments")
