@@ -25,6 +25,16 @@ class Overlap:
 
 
 @dataclass(frozen=True)
+class ClassCopies:
+    """Rows of one class that repeat another's features and score, where the other class's rows do not."""
+
+    of_positives: bool
+    share: float  # of that class
+    other_share: float
+    columns: int  # how many were compared
+
+
+@dataclass(frozen=True)
 class Data:
     given: str  # only rows where this label is positive are counted; empty if all are
     rows_read: int
@@ -46,6 +56,7 @@ class Data:
     serves_other_tasks: bool = False  # a fused score that orders some task, and so owes this one no order
     nan_where: tuple[Condition, ...] = ()  # what marks the rows with no score, if one column does
     time_column: str = ""
+    class_copies: tuple[ClassCopies, ...] = ()
 
 
 @dataclass(frozen=True)

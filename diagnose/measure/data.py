@@ -20,6 +20,7 @@ from diagnose.datatypes.table import (
 from diagnose.engine.views import Above
 from diagnose.facts.base import Missing, Reason
 from diagnose.facts.rows import ClassRatio, ColdStart, Data, RowCount
+from diagnose.measure.class_copies import find_class_copies
 from diagnose.measure.context import Context, or_missing
 from diagnose.measure.joins import seen_field
 from diagnose.measure.overlap import measure_overlap
@@ -51,6 +52,7 @@ def measure_data(context: Context) -> Data:
         first_nan_row=int(np.isnan(table[SCORE]).argmax()) + 1 if table else 0,
         nan_where=place_unscored(context),
         time_column=context.run.column("time") or "",
+        class_copies=find_class_copies(context),
         duplicates=_duplicates(context),
         overlap=measure_overlap(context),
         before_training_end=_before_training_end(context),

@@ -49,7 +49,8 @@ def cause(facts, rule):
     for lang in ("zh", "en"):
         outcome = judge(facts, load_policy(None), lang=lang)
         finding = raised(facts)[rule]
-        assert any(exhibits(facts, wording(lang))[finding.evidence].lead)
+        exhibit = exhibits(facts, wording(lang))[finding.evidence]
+        assert any(exhibit.proofs.get(finding.proof, exhibit.lead))
         assert rule in to_html(Result("run", facts, outcome, lang=lang))
     assert outcome.primary_cause == rule
     assert not [f for f in outcome.findings if f.status in ("warn", "fail") and "Recalibrate" in f.fix]
@@ -255,3 +256,13 @@ def test_a_few_customers_that_luck_turned_backwards_are_aligned():
     labels = random.random(1000) < expit(logits)
     scores = expit(logits[user] + random.normal(size=ROWS) * 0.3)
     assert not raised(facts_of({"label": labels[user], "score": scores}))
+
+
+def test_positives_that_were_copied_before_the_split(own, random):
+    own["age"] = random.integers(20, 60, ROWS)
+    positives = np.flatnonzero(own["label"])[:300]
+    rows = take(own, random.permutation(np.r_[np.flatnonzero(own["label"] == 0), np.repeat(positives, 4)]))
+    assert "oversample" in cause(facts := facts_of(rows), "data.duplicate-rows").next_step
+    assert facts.data.class_copies[0].share == 0.75
+    # Coarse rows repeat in both classes.
+    assert not raised(facts_of(own | {"score": own["score"].round(2)}))

@@ -95,6 +95,13 @@ def group_overlap(facts: Facts, say: Wording) -> Exhibit | None:
 
 
 def repeats(facts: Facts, say: Wording) -> Intervals:
+    for copies in facts.data.class_copies:
+        names = ("positives", "negatives") if copies.of_positives else ("negatives", "positives")
+        rows = [
+            Row(say(f"data.{n}"), share)
+            for n, share in zip(names, (copies.share, copies.other_share), strict=True)
+        ]
+        return Intervals(say("repeats.by_class"), share_axis(say("axis.row_share")), rows, "rate", bars=True)
     whole, first = (
         (facts.ranking.auc, facts.repeats.auc_of_first)
         if facts.ranking and facts.repeats and facts.repeats.rows
