@@ -33,6 +33,8 @@ LOSS_MATCH = 0.02
 EXACT_MATCH = 1e-5
 # A class weight has moved the scores if their odds average this far from the rate's.
 SHIFTED_ODDS = 1.2
+# Untrained scores are off the rate too, but their loss stays within this share of its start.
+CLEAR_RISE = 0.05
 # A model that ranks this well, and has not lost this much since its best, has not blown up.
 WORKING_AUC, LOST_AUC = 0.55, 0.05
 # The drop after the first epoch is this many times any swing the other way between neighbouring points.
@@ -187,7 +189,7 @@ def measure_training(
     shift = Shift.of(log.config, rates)
     sound_loss = log_loss if rates and log_loss and log_loss <= _entropy(rates[1]) else 0.0
     divergence = _divergence(log, train, sound_loss)
-    has_risen = train is not None and train.smooth.change_since(0) > 0
+    has_risen = train is not None and train.clear_fall_since(0) < -CLEAR_RISE
     if (
         divergence
         and train

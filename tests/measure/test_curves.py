@@ -185,3 +185,8 @@ def test_the_drop_after_the_first_epoch(axis, auc, drop):
 def test_noise_alone_is_seldom_an_early_drop():
     curves = [Series("auc", "step", np.arange(1.0, 13), 0.8 + noise(0.003, seed, 12)) for seed in range(300)]
     assert sum(measure_training(Log(val_auc=c), 0.8, None).best.early_drop > 0 for c in curves) <= 9
+
+
+def test_a_flat_loss_is_not_put_down_to_a_class_weight():
+    loss = math.log(2) + 0.001 * PROGRESS
+    assert not training(0.6, 0.69, (0.5, 0.1), train_loss=loss).divergence.by_weight
