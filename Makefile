@@ -10,7 +10,7 @@ demo: $(RUNTIME)
 	$(BIN)/diagnose --demo
 
 test: $(DEV)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/spark
 
 # RecBole and FuxiCTR hold NumPy at 1.26, whose rules for mixing types differ. Most clusters run Spark 3.5.
 oldest: | $(BIN)/python
@@ -18,15 +18,16 @@ oldest: | $(BIN)/python
 	$(BIN)/python -m pip --python .venv/oldest/bin/python install --quiet --no-compile \
 		'numpy==1.26.*' 'pyspark==3.5.*' pytest scikit-learn markdown-it-py setuptools --editable .
 	.venv/oldest/bin/python -m pytest -q diagnose/metrics tests/measure/test_invariants.py \
-		tests/command/test_api.py tests/command/test_processor.py tests/spark
+		tests/command/test_api.py tests/command/test_processor.py $(patsubst %,tests/spark/test_%.py,sources shapes failures)
 
 lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict diagnose
 
-# With pyspark and Java in place, `make test` also runs the Spark tests.
-spark: $(SPARK)
+# These tests need Java. Each Spark job already uses two cores, so they run one at a time.
+spark: $(DEV) $(SPARK)
+	$(BIN)/pytest tests/spark
 
 accuracy: $(DEV)
 	$(BIN)/python -m benchmarks.accuracy
