@@ -6,7 +6,9 @@ from typing import Literal
 from diagnose.datatypes.estimate import Estimate
 from diagnose.facts.base import Condition, Missing
 
-FaultKind = Literal["blank", "constant", "clipped", "rescaled", "respelt"]
+FaultKind = Literal["blank", "constant", "clipped", "rescaled", "respelt", "reversed", "recoded"]
+# These touch every value, so no single row shows them.
+OF_EVERY_VALUE: tuple[FaultKind, ...] = ("rescaled", "reversed", "recoded")
 Reference = Literal["training", "baseline", "periods", "segments"]
 
 

@@ -87,6 +87,7 @@ def test_a_blank_feed_is_placed_and_costed_with_no_training_rows(check):
         ("constant", "plan", "basic"),
         ("clipped", "price", RUN["price"].clip(upper=15)),
         ("rescaled", "price", RUN["price"] / 100),
+        ("reversed", "age", -RUN["age"]),
         ("respelt", "plan", RUN["plan"].str.upper()),
     ],
 )
@@ -218,3 +219,31 @@ def test_features_that_cannot_be_read_do_not_stop_the_run(tmp_path):
     report = diagnose.check(tmp_path)
     assert report.facts.data.rows == 2 * ROWS
     assert "The other columns were not examined" in report.to_text(width=1000)
+
+
+def graded(rows, spoil=lambda grades: grades):
+    """The model reads age as a grade from 1 to 5, and any other code as the middle one."""
+    grades = spoil(np.digitize(rows["age"], [-1.3, -0.5, 0.2, 0.9]) + 1)
+    ages = pd.Series(grades, rows.index).map({1: -1.8, 2: -0.9, 3: -0.15, 4: 0.55, 5: 1.45}).fillna(0)
+    return scored(rows.assign(age=ages)).assign(age=grades)
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        ("constant", lambda grades: np.where(np.arange(ROWS) % 2, -999, grades)),
+        ("recoded", lambda grades: grades + 2),
+        ("reversed", lambda grades: 6 - grades),
+    ],
+)
+def test_codes_that_changed_their_meaning_are_broken(check, kind, spoil):
+    report = check(graded(RUN, spoil), train=graded(TRAINING).drop(columns="score"))
+    assert (report.primary_cause, report.facts.features.faults[0].kind) == ("feature.broken", kind)
+
+
+def test_a_counter_that_runs_on_is_not_broken(check):
+    before, now = (
+        rows.assign(days_live=(rows["date"] - TRAINING["date"].min()).dt.days + 1).drop(columns="date")
+        for rows in (TRAINING, RUN[~LATE])
+    )
+    assert check(now, train=before).facts.features.faults == ()

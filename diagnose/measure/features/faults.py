@@ -9,7 +9,7 @@ import numpy as np
 
 from diagnose.datatypes.table import SCORE, Field
 from diagnose.facts.base import Condition, Missing, Reason
-from diagnose.facts.features import FeatureFault, Reference
+from diagnose.facts.features import OF_EVERY_VALUE, FeatureFault, Reference
 from diagnose.measure.bins import BINS, may_show
 from diagnose.measure.context import TOO_FEW
 from diagnose.measure.features.harm import Harm
@@ -22,7 +22,7 @@ from diagnose.measure.features.places import (
 )
 from diagnose.measure.features.rows import BinnedRows, bin_figures
 from diagnose.measure.features.symptoms import Symptom, Values, find_symptom
-from diagnose.stats.additive import auc_influences
+from diagnose.stats.additive import auc_influences, auc_of
 from diagnose.stats.arrays import Bools, Floats, Ints, dot, share
 
 SEARCHED_PERIODS, SHOWN_PERIODS = 48, 24
@@ -72,6 +72,7 @@ class FaultSearch:
         for field in changed[:MOST_PLACED]:
             placed = [suspect for _, bins in changes[field] if (suspect := self._place(field, bins))]
             suspects += sorted(placed, key=lambda suspect: -self._excess(suspect))[:1]
+        suspects += self._reversed({suspect.field for suspect in suspects})
         suspects += self._in_segments_alone({suspect.field for suspect in suspects})
         if len(suspects) > MOST_COSTED:
             suspects.sort(key=lambda suspect: -self._excess(suspect) * self._importance[suspect.field])
@@ -187,17 +188,34 @@ class FaultSearch:
         assert self.run.hours is not None and period is not None
         if period[0] > self.run.hours[held].min():
             return False
-        return symptom.kind in ("rescaled", "respelt") or bool(place.sum() > held.sum() / 2)
+        return symptom.kind in (*OF_EVERY_VALUE, "respelt") or bool(place.sum() > held.sum() / 2)
 
     def _excess(self, suspect: Suspect) -> float:
         """Give the rows that the fault explains, less those that its place takes in for nothing."""
-        usual = 0 if suspect.symptom.kind == "rescaled" else self._usual_share(suspect)
+        usual = 0 if suspect.symptom.kind in OF_EVERY_VALUE else self._usual_share(suspect)
         rise = suspect.affected.sum() / suspect.place.sum() - usual
         return float(rise**2 * suspect.place.sum() / len(self.run))
 
     @staticmethod
     def _usual_share(suspect: Suspect) -> float:
         return float(suspect.symptom.marks[suspect.values.codes[suspect.usual]].mean())
+
+    def _reversed(self, settled: set[Field]) -> Iterator[Suspect]:
+        """A symmetric column keeps its shape when it is turned round, so only the labels show it."""
+        run, reference = self.run, self.reference
+        if not (reference and self.reference_name and reference.has_labels() and run.has_labels()):
+            return
+        for field in reference.codes:
+            if field in settled or self.weights[field] < 0.02 or not run.bins[field].is_numeric:
+                continue
+            usual, found = ([rows.sums(field, side) for side in rows.by_class] for rows in (reference, run))
+            rates = share(usual[0], usual[0] + usual[1])
+            lead, noise = auc_of(rates, *usual) - 0.5, min(map(np.count_nonzero, run.by_class)) ** -0.5
+            if 0.5 - auc_of(rates, *found) > max(0.6 * lead, 0.03, 1.5 * noise):
+                values = Values.of([reference.table[field], run.table[field]], is_numeric=True)
+                is_usual = np.arange(len(values.codes)) < len(reference)
+                symptom, place = Symptom("reversed", values.is_number), np.ones(len(run), bool)
+                yield Suspect(field, symptom, values, is_usual, place, None, None, self.reference_name)
 
     def _in_segments_alone(self, settled: set[Field]) -> Iterator[Suspect]:
         """With no reference, a segment may always have lacked a column. Its labels must tell."""
@@ -207,7 +225,7 @@ class FaultSearch:
         ]
         for field in followed if run.has_labels() else ():
             counts, bins = run.counts(field), run.bins[field]
-            is_rich = np.count_nonzero(counts) > BINS / 4
+            is_rich = np.count_nonzero(counts) > BINS / 2
             piles = [code for code in range(bins.other) if is_rich and bins.is_numeric and bins.shown[code]]
             for code in [bins.blank, *sorted(piles, key=lambda code: -counts[code])[:1]]:
                 if not 0.03 < counts[code] / len(run) < 0.65:
@@ -228,7 +246,7 @@ class FaultSearch:
             auc_influences(self.run.table[SCORE][rows], *(weights[rows] for weights in self.run.by_class))
             for rows in (place, ~place)
         )
-        return bool(outside - inside > max(0.02, 2.5 * np.sqrt(dot(first, first) + dot(second, second))))
+        return bool(outside - inside > max(0.02, 3 * np.sqrt(dot(first, first) + dot(second, second))))
 
     def _follows_the_clock(self, field: Field) -> bool:
         """The weekday or a market rate is constant for a while, and then another constant."""
@@ -268,7 +286,7 @@ class FaultSearch:
         )
         found_bins, periods = run.counts(field, place), run.periods(SHOWN_PERIODS)[1]
         looks_so = suspect.looks_so
-        if symptom.kind == "rescaled":
+        if symptom.kind in OF_EVERY_VALUE:
             looks_so = (found_bins / found_bins.sum() > 2 * usual_bins / usual_bins.sum())[run.codes[field]]
         is_shown = symptom.kind != "blank" and may_show(affected.mean() * self.all_rows, self.all_rows)
         return FeatureFault(
@@ -276,7 +294,7 @@ class FaultSearch:
             kind=symptom.kind,
             reference=suspect.reference,
             share=float(affected[place].mean()),
-            usual_share=0.0 if symptom.kind == "rescaled" else usual_share,
+            usual_share=0.0 if symptom.kind in OF_EVERY_VALUE else usual_share,
             row_share=float(affected.mean()),
             value=suspect.values.text(symptom.code) if symptom.code is not None and is_shown else "",
             factor=float(f"{symptom.factor:.2g}") if symptom.factor else TOO_FEW,

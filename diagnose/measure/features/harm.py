@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from diagnose.datatypes.table import SCORE, Field
-from diagnose.facts.features import FaultKind
-from diagnose.measure.bins import numbers_of
+from diagnose.facts.features import OF_EVERY_VALUE, FaultKind
+from diagnose.measure.bins import BINS, numbers_of
 from diagnose.measure.features.rows import FEWEST_ROWS, BinnedRows, Model
-from diagnose.stats.additive import auc_of, chances, logistic_fit, placements
+from diagnose.stats.additive import Additive, auc_of, chances, logistic_fit, placements
 from diagnose.stats.arrays import Bools, Floats, dot, share
 from diagnose.stats.ids import encode
 
@@ -80,7 +80,7 @@ class Harm:
         if self.healthy is None:
             return 0.0, 0.0
         mended = self.logits.copy()
-        mended[self.affected] = self._unscaled() if self.kind == "rescaled" else self._refilled()
+        mended[self.affected] = self._unscaled() if self.kind in OF_EVERY_VALUE else self._refilled()
         positive, scores = chances(mended), self.run.table[SCORE]
 
         def loss(rows: Bools | slice) -> float:
@@ -147,17 +147,29 @@ class Harm:
         numbers = numbers_of(self.run.table[self.field])
         known = self.place & ~np.isnan(numbers)
         ranks = placements(numbers[known], np.ones(known.sum()))[self.affected[known]]
+        ranks = 1 - ranks if self.kind == "reversed" else ranks
         usual = np.cumsum(self.usual_bins[: bins.other])
         effects = healthy.model.effect(self.field)[usual.searchsorted(ranks * usual[-1])]
         logits = self.logits[self.affected]
         (on_rest, on_column), residuals = _residuals(self.run.logits[self.affected], self._rest, effects)
-        if on_rest > 0 and _READ_RIGHTLY[0] < on_column / on_rest < _READ_RIGHTLY[1]:
+        has_labels = self.run.has_labels(self.affected)
+        is_read_rightly = on_rest > 0 and _READ_RIGHTLY[0] < on_column / on_rest < _READ_RIGHTLY[1]
+        if is_read_rightly and (self.kind == "rescaled" or not has_labels):
             return logits
-        fitted = self._fitted(logits, self._rest, effects)
-        if fitted is not None:
-            return fitted
+        if has_labels:
+            inputs = [self._correction(ranks)] if self.kind != "rescaled" else []
+            inputs += [self._rest, effects] * (self.kind != "recoded")
+            fitted = self._fitted(logits, *inputs)
+            return logits if fitted is None else fitted
         unexplained = (healthy.logits - healthy.model.predict(healthy.rows))[healthy.among].std()
         return np.asarray(self._rest + effects + residuals * min(unexplained / max(residuals.std(), 1e-9), 1))
+
+    def _correction(self, ranks: Floats) -> Floats:
+        """Give what the affected rows' labels would add to the score in each band of the column."""
+        run, bands = self.run, (ranks * 2 * BINS).astype(np.intp)
+        labelled, kept = run.is_labelled[self.affected], self.affected & run.is_labelled
+        model = Additive.of_labels([bands[labelled]], run.labels[kept], run.weights[kept], self.logits[kept])
+        return model.predict([bands])
 
     def shows_true_values(self, code: int, compared: Bools) -> bool | None:
         """Say whether rows that pile up at a common value are what it says. Give None if nothing can tell.

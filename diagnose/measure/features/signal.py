@@ -88,10 +88,14 @@ class Signal:
     def rates(self, field: Field) -> Floats:
         return _rates(*(self.rows.sums(field, weights) for weights in self.rows.by_class))
 
-    def certain_share(self, field: Field) -> float:
+    def certain_share(self, field: Field, sudden: bool = False) -> float:
         """Give the share of the rarer class that lies in bins with next to none of the other."""
         rarer, other = sorted((self.rows.sums(field, weights) for weights in self.rows.by_class), key=np.sum)
         is_certain = (rarer >= _CERTAIN * (rarer + other)) & (self.rows.counts(field) >= _FEWEST_IN_A_BIN)
+        # An honest measurement, such as a delay at departure, grows certain by degrees.
+        likely = ~is_certain & (rarer / rarer.sum() > 2 * other / other.sum())
+        if sudden and rarer[likely].sum() > rarer[is_certain].sum() / 4:
+            return 0.0
         return float(rarer[is_certain].sum() / rarer.sum())
 
     def auc(self, scores: Floats) -> float:
@@ -139,7 +143,7 @@ class Signal:
         inputs = self._strongest([field for field in fields if self.alone(field).value < auc + 0.02])
         if not (followed := [field for field in inputs if weights[field] >= FOLLOWED]):
             return TOO_FEW
-        certain = {field: self.certain_share(field) for field in followed}
+        certain = {field: self.certain_share(field, sudden=True) for field in followed}
         top = max(followed, key=lambda field: max(self.alone(field).value, 0.5 + 1.25 * certain[field]))
         alone, others = self.alone(top), [field for field in inputs if field != top]
         is_pair = len(others) > 2 and self.alone(others[0]).value >= OUTCOME_AUC

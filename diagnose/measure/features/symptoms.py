@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from diagnose.facts.features import FaultKind
 from diagnose.measure.bins import BINS, blanks_in, numbers_of
-from diagnose.stats.arrays import Bools, Floats, Ints
+from diagnose.stats.arrays import Bools, Floats, Ints, running_total
 from diagnose.stats.ids import dictionary, texts_of
 
 SMALLEST_SHARE = 0.04
 CLEAR_DEVIATIONS = 5.0  # it allows for the search over columns, values and places
 FEWEST_VALUES = 30
 SMALLEST_FACTOR = 1.8
+MOST_CODES = 60
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Values:
     def counts(self, rows: Bools) -> Floats:
         return np.bincount(self.codes[rows], minlength=self.count + 1).astype(np.float64)
 
+    @property
+    def is_number(self) -> Bools:
+        assert self.numbers is not None
+        return np.append(np.isfinite(self.numbers), False)
+
     def text(self, code: int) -> str:
         return self.texts[code] if self.numbers is None else f"{self.numbers[code]:.7g}"
 
@@ -70,6 +76,8 @@ def find_symptom(values: Values, usual: Floats, found: Floats) -> Symptom | None
         return None
     rises = found / found.sum() - usual / usual.sum()
     code = int(rises.argmax())
+    if code < values.count and (recoded := _recoded(values, usual, found)):
+        return recoded
     piled = _piled(values, usual, found, code)
     if piled and (piled.kind != "constant" or found[code] > 0.9 * found.sum()):
         return piled
@@ -94,10 +102,47 @@ def _piled(values: Values, usual: Floats, found: Floats, code: int) -> Symptom |
                 1 - before / max(1 - tail, 1e-9)
             ):
                 return Symptom("clipped", marks, code)
-    is_new = before < 0.02 and np.count_nonzero(usual) > BINS and values.numbers is not None
+    if now - before < 2 * np.sort(found / found.sum() - usual / usual.sum())[-2]:
+        return None  # other values gained as much, so nothing piles up
+    held = np.flatnonzero(usual[:-1])
+    is_new = values.numbers is not None and before < 0.02 and len(held) > BINS
+    if values.numbers is not None and len(held) and not before:  # a code for "unknown", such as -1 or 999
+        value, (low, high) = values.numbers[code], values.numbers[held[[0, -1]]]
+        is_new = is_new or bool(value <= 0 <= low or not 2 * low - high <= value <= 2 * high - low)
     return (
         Symptom("constant", marks, code) if now - before > (0.1 if is_new else 0.4) * (1 - before) else None
     )
+
+
+def _recoded(values: Values, usual: Floats, found: Floats) -> Symptom | None:
+    """Tell a scale that runs backwards or lost its sign, and codes that moved, as with a time zone."""
+    if values.numbers is None:
+        return None
+    marks = values.is_number
+    numbers, before, now = values.numbers[marks[:-1]], usual[marks], found[marks]
+    if min(before.sum(), now.sum()) < FEWEST_VALUES or min(map(np.count_nonzero, (before, now))) < 3:
+        return None
+    noise = math.sqrt(1 / before.sum() + 1 / now.sum())
+    old, new = running_total(before) / before.sum(), running_total(now) / now.sum()
+    distance = float(np.abs(old - new).max())
+    if distance < max(SMALLEST_SHARE, 2.5 * noise):
+        return None
+    for pivot in (0, numbers[before > 0][[0, -1]].sum()):
+        if np.abs(old[1:] - 1 + new[numbers.searchsorted(pivot - numbers)]).max() < distance / 3:
+            return Symptom("reversed", marks)
+    if (
+        before[numbers < 0].sum() > 0.15 * before.sum()
+        and not now[numbers < 0].any()
+        and now.max() < now.sum() / 3
+    ):
+        return Symptom("recoded", marks)
+    came, went = now[before == 0].sum(), before[now < 0.02 * before * now.sum() / before.sum()].sum()
+    stayed = now[(before > 0) & (numbers != 0)].sum() / now.sum()
+    is_codes = max(map(np.count_nonzero, (before, now))) <= MOST_CODES and stayed > 0.3
+    is_moved = is_clear_rise(0, before.sum(), came, now.sum()) and is_clear_rise(
+        0, now.sum(), went, before.sum()
+    )
+    return Symptom("recoded", marks) if is_codes and is_moved else None
 
 
 def _rescaled(values: Values, usual: Floats, found: Floats) -> Symptom | None:
@@ -112,6 +157,9 @@ def _rescaled(values: Values, usual: Floats, found: Floats) -> Symptom | None:
     old, new = (numbers[shares.searchsorted(levels)] for shares in below)
     distance = float(np.abs(below[0] - below[1]).max())
     if distance < max(0.25, 2.5 * math.sqrt(1 / before.sum() + 1 / now.sum())):
+        return None
+    # A counter, such as the days since a launch, goes on from where it was.
+    if old[-1] <= new[0] < old[-1] + np.ptp(old) and np.ptp(new) < 1.5 * np.ptp(old):
         return None
     ratios = np.abs(new / old)
     factor = float(np.median(ratios))
