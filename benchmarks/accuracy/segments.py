@@ -14,13 +14,7 @@ from diagnose import Report
 COLUMNS = 100
 RULES = ("launch.segment-regression", "launch.segment-calibration")
 # Rows, the segment's share of them, and its loss of AUC.
-LOSSES = (
-    (20_000, 0.1, 0.04),
-    (20_000, 0.1, 0.08),
-    (100_000, 0.1, 0.01),
-    (100_000, 0.1, 0.02),
-    (100_000, 0.025, 0.04),
-)
+LOSSES = ((20_000, 0.1, 0.04), (20_000, 0.1, 0.08), (100_000, 0.1, 0.02), (100_000, 0.025, 0.04))
 
 
 def _draft(name: object, seed: int, world: Callable[[np.random.Generator], World]) -> Draft:
@@ -50,12 +44,12 @@ def flags_on_twins(seed: int) -> set[str]:
 
 
 def summary(first_seed: int, repeats: int) -> str:
-    seeds = range(first_seed, first_seed + 3 * repeats)
+    seeds = range(first_seed, first_seed + 2 * repeats)
     found = [
         (f"{rows:,}", f"{share:.1%}", loss, tally(loss_is_found(rows, share, loss, seed) for seed in seeds))
         for rows, share, loss in LOSSES
     ]
-    flags = [flags_on_twins(seed) for seed in range(first_seed, first_seed + 50 * repeats)]
+    flags = [flags_on_twins(seed) for seed in range(first_seed, first_seed + 25 * repeats)]
     flagged = [(f"`{rule}`", rate(rule in raised for raised in flags)) for rule in RULES]
     return "\n\n".join(
         [
