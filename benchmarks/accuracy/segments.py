@@ -14,7 +14,13 @@ from diagnose import Report
 COLUMNS = 100
 RULES = ("launch.segment-regression", "launch.segment-calibration")
 # Rows, the segment's share of them, and its loss of AUC.
-LOSSES = ((20_000, 0.1, 0.04), (20_000, 0.1, 0.08), (100_000, 0.1, 0.02), (100_000, 0.025, 0.04))
+LOSSES = (
+    (20_000, 0.1, 0.04),
+    (20_000, 0.1, 0.08),
+    (100_000, 0.1, 0.02),
+    (100_000, 0.1, 0.04),
+    (100_000, 0.025, 0.04),
+)
 
 
 def _draft(name: object, seed: int, world: Callable[[np.random.Generator], World]) -> Draft:
