@@ -42,6 +42,9 @@ class Segment:
 @dataclass(frozen=True)
 class SegmentRatio(Segment):
     ratio: Estimate  # predicted over observed; the interval allows for the search
+    # The miss beyond a tenth, in standard errors. It is highest where the fault lies, and not in a small
+    # segment that overlaps that one.
+    deviations: float
     recalibrated_ratio: float  # after Platt scaling on all rows
     recalibrated_is_clear: bool  # the interval, moved with it, would still exclude 1
     spend_share: float | Missing  # of score times bid

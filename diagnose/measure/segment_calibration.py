@@ -105,7 +105,7 @@ def measure_segment_calibration(context: Context) -> SegmentRatios | Missing:
     if tried and not ratios:
         return TOO_FEW
     return SegmentRatios(
-        all=tuple(sorted(ratios, key=_nearest_miss, reverse=True)),
+        all=tuple(sorted(ratios, key=lambda ratio: -ratio.deviations)),
         bid_bands=tuple(ratio for ratio in ratios if ratio.source == "bid"),
         tried=len(named) + len(bands) + screened,
     )
@@ -119,6 +119,7 @@ def _segment(part: Part, sums: Totals, whole: Totals, variance: Variance, alpha:
         source=part.source,
         share=sums.rows / whole.rows,
         ratio=uncertainty.ratio(ratio, variance, alpha),
+        deviations=(abs(math.log(ratio)) - NEAR) * ratio / max(variance.se or 0, 1e-12),
         recalibrated_ratio=recalibrated,
         recalibrated_is_clear=abs(math.log(recalibrated or 1)) > variance.half_width(alpha) / ratio,
         spend_share=sums.spend / whole.spend if whole.spend else Missing(Reason.NO_BIDS),
@@ -127,11 +128,6 @@ def _segment(part: Part, sums: Totals, whole: Totals, variance: Variance, alpha:
 
 def _worst(parts: Sequence[Part], totals: dict[Part, Totals]) -> list[Part]:
     return sorted(parts, key=lambda part: -totals[part].roughly_off)[:MOST_SLICES]
-
-
-def _nearest_miss(segment: SegmentRatio) -> float:
-    """Give how far from 1 the nearer end of the interval is, as a factor."""
-    return max(segment.ratio.low or 0, 1 / (segment.ratio.high or math.inf))
 
 
 def _bid_bands(context: Context) -> list[Part]:

@@ -147,3 +147,10 @@ def test_a_policy_can_require_a_gain(rows, rng, tmp_path):
         (tmp_path / "gate.toml").write_text(f'[rules."noise.unproven-gain"]\nlimits = {{ gain = {gain} }}')
         report = diagnose.check(rows, baseline_score="old", policy=tmp_path / "gate.toml")
         assert finding(report, "noise.unproven-gain").status == status
+
+
+def test_the_faulty_segment_is_blamed_before_a_small_one_that_is_further_off(rows, rng):
+    logits, inside = np.log(rows["score"] / (1 - rows["score"])), rows["city"] == "Pune"
+    rows["score"] = expit(logits + 0.7 * inside)
+    rows["trusted"] = inside & (logits < -1.5)
+    assert finding(diagnose.check(rows, slice=["city", "trusted"]), CALIBRATION).columns == ("city",)
