@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import get_args
 
@@ -20,6 +20,9 @@ from diagnose.render.tasks import as_part, overview
 from diagnose.render.templates import template
 from diagnose.version import VERSION
 from diagnose.wording.catalogue import Wording, printable, resource
+
+ROOM_FOR_TASKS = 360_000  # bytes, which leaves a page under 400 KB
+UNEVENTFUL = ("pass", "skipped", "not_applicable")
 
 
 @dataclass(frozen=True)
@@ -54,20 +57,18 @@ def to_html(*results: Result, above: tuple[Summary, Markup] | None = None) -> st
     say, script = results[0].wording, resource("report.js")
     summaries = [summarise(result, say) for result in results]
     whole = overview(results, summaries, say)
-    tasks = [
-        TaskPart(
-            say("tasks.heading", task=result.task),
-            summary,
-            result is leading(results),
-            _task_html(
-                result,
-                as_part(summary, result, results, say) if whole else summary,
-                f"task-{at}-" if whole else "",
-                say,
-            ),
-        )
-        for at, (result, summary) in enumerate(zip(results, summaries, strict=True), 1)
-    ]
+
+    def part(at: int, abridged: bool = False) -> TaskPart:
+        result, summary = results[at], summaries[at]
+        shown = as_part(summary, result, results, say) if whole else summary
+        html = _task_html(result, shown, f"task-{at + 1}-" if whole else "", say, abridged)
+        return TaskPart(say("tasks.heading", task=result.task), summary, result is leading(results), html)
+
+    tasks = [part(at) for at in range(len(results))]
+    room = ROOM_FOR_TASKS - (len(above[1].encode()) if above else 0)
+    for at in sorted(range(len(tasks)), key=lambda at: (tasks[at].summary.status != "pass", -at)):
+        if not tasks[at].leads and sum(len(task.html.encode()) for task in tasks) > room:
+            tasks[at] = part(at, abridged=True)
     page = template("report.html.j2").render(
         summary=whole.summary if whole else summaries[0],
         whole=whole,
@@ -82,10 +83,19 @@ def to_html(*results: Result, above: tuple[Summary, Markup] | None = None) -> st
     return printable(page)
 
 
-def _task_html(result: Result, summary: Summary, prefix: str, say: Wording) -> Markup:
+def _task_html(result: Result, summary: Summary, prefix: str, say: Wording, abridged: bool) -> Markup:
+    """An abridged task keeps its first screen, and its findings with their proofs."""
     evidence = exhibits(result.facts, say)
     cards = _cards(summary, evidence, say)
     carded = {card.panel.key for card in cards if card.panel}
+    topics = _by_topic(result, say)
+    if abridged:
+        cards = [replace(card, panel=card.panel and replace(card.panel, more=[])) for card in cards]
+        evidence = {key: evidence[key] for key in carded}
+        topics = {
+            topic: [one for one in group if one.status not in UNEVENTFUL] for topic, group in topics.items()
+        }
+        summary = replace(summary, missing_inputs=[], opening=replace(summary.opening, link=""))
     panels: dict[Heading, list[Panel]] = {heading: [] for heading in get_args(Heading)}
     for key, exhibit in evidence.items():
         if key not in carded:
@@ -99,7 +109,8 @@ def _task_html(result: Result, summary: Summary, prefix: str, say: Wording) -> M
         core=panels.pop("core"),
         folded={heading: group for heading, group in panels.items() if group},
         evidence=evidence,
-        topics=_by_topic(result, say),
+        topics=topics,
+        abridged=abridged,
         left_out=sum(not concerns(finding, say) for finding in result.outcome.findings),
         rule_counts=_rule_counts(result, say),
         read=reading(result, say),

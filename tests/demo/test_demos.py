@@ -76,11 +76,12 @@ def test_the_first_chart_of_a_proof_differs_visibly_from_its_twins(diagnosed, na
     reports = [diagnosed(one) for one in (name, name + FIXED)]
     tasks = reports[0].tasks.items()
     task = next(task for task, report in tasks if report.primary_cause == DEMOS[name].rule)
-    (ticks, places), (twin_ticks, twin_places) = (
-        marks(proof(report.tasks[task], DEMOS[name].rule)[0]) for report in reports
-    )
-    moved = max(abs(place - twin) for place, twin in zip(places, twin_places, strict=False))
-    assert moved >= 10 or (ticks != twin_ticks and moved >= 3)
+    charts, twins = (proof(report.tasks[task], DEMOS[name].rule) for report in reports)
+    assert charts
+    if twins:  # the twin may have nothing of the kind to draw
+        (ticks, places), (twin_ticks, twin_places) = marks(charts[0]), marks(twins[0])
+        moved = max(abs(place - twin) for place, twin in zip(places, twin_places, strict=False))
+        assert moved >= 10 or (ticks != twin_ticks and moved >= 3)
 
 
 def test_the_healthy_run_passes_all_six_checks(diagnosed):

@@ -54,6 +54,14 @@ def test_every_report_is_small_and_has_one_optional_script(pages):
     assert {html.count("<script") for html, _ in pages.values()} == {1}
 
 
+def test_many_tasks_stay_small_and_keep_their_findings_and_links():
+    tasks = [result_of(raising("scope.between-groups"), task=f"task {at}") for at in range(12)]
+    html = to_html(*tasks)
+    assert len(html.encode()) < 400_000
+    assert html.count('finding-scope.between-groups">\n<p class="meta">') == 12
+    assert set(re.findall('href="#(.*?)"', html)) <= set(re.findall(' id="(.*?)"', html))
+
+
 @pytest.mark.skipif(not chromium.find(), reason="needs chromium on PATH")
 def test_nothing_is_cut_off_in_chromium(pages):
     found = {}
