@@ -13,8 +13,8 @@ EXTRA_BLANK_SHARE = 0.1
 # or from where the positive rate falls under the first share of the expected, if it ends under the second.
 SETTLED_RATE, LATE_RATE = 0.92, 0.7
 LONG_AGO = 0.4  # of the span
-CLEAR_DEVIATIONS = 3.5
-FEWEST_OF_A_CLASS = 10
+CLEAR_DEVIATIONS, CLEAR_AT_END = 3.5, 2.5
+FEWEST_OF_A_CLASS, FEWEST_ROWS = 10, 100
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def auc_drops(counts: BandCounts, peers: Ints) -> tuple[Floats, Floats]:
     aucs = share(wins, positives * negatives)
     # A placement's variance is about that of a uniform one, which is near enough for a screen.
     precision = 12 * share(positives * negatives, positives + negatives)
-    precision *= np.minimum(positives, negatives) >= FEWEST_OF_A_CLASS
+    precision *= (np.minimum(positives, negatives) >= FEWEST_OF_A_CLASS) & (
+        positives + negatives >= FEWEST_ROWS
+    )
     others = _of_peers(precision, peers)
     drops = (share(_of_peers(precision * aucs, peers), others) - aucs) * (precision > 0) * (others > 1e-6)
     return drops, drops * np.sqrt(np.maximum(share(precision * others, precision + others), 0))
@@ -120,19 +122,26 @@ def _expected(counts: BandCounts, mature: int) -> tuple[Floats, Floats]:
     return np.minimum(*both), np.maximum(*both)
 
 
-def _from(counts: BandCounts, first: int) -> Lateness:
-    observed, labelled = counts.positives.sum(axis=1), counts.labelled.sum(axis=1)
-    fewest, most = _expected(counts, first)
+def _swing(observed: Floats, usual: Floats, length: int) -> float:
+    """Give the squared share by which stretches of this length miss their expected count, beyond chance."""
+    misses, sizes = (np.convolve(part, np.ones(length), "valid") for part in (observed - usual, usual))
+    return max(float(misses @ misses - sizes.sum()), 0) / max(float(sizes @ sizes), 1)
+
+
+def _from(counts: BandCounts, first: int, mature: int | None = None) -> Lateness:
+    """Set the periods from `first` on against those before `mature`, which is `first` by default."""
+    observed, labelled, mature = counts.positives.sum(axis=1), counts.labelled.sum(axis=1), mature or first
+    fewest, most = _expected(counts, mature)
     late, rows = float(observed[first:].sum()), float(labelled[first:].sum())
     expected = float(np.clip(late, fewest[first:].sum(), most[first:].sum()))
     rate = max(expected / max(rows, 1), 1e-12)
-    variance = expected * (1 - rate) * (1 + expected / max(observed[:first].sum(), 1))
-    # Weekdays and seasons move the rate too. The mature periods show by how much.
-    usual = np.clip(observed, fewest, most)[:first]
-    swing = max(float(((observed[:first] - usual) ** 2).sum() - usual.sum()), 0) / max(
-        float(usual @ usual), 1
+    variance = expected * (1 - rate) * (1 + expected / max(observed[:mature].sum(), 1))
+    # Weekdays and seasons move the rate too. Mature stretches of about this length show by how much.
+    usual, periods = np.clip(observed, fewest, most)[:mature], len(observed) - first
+    variance += expected**2 * max(
+        _swing(observed[:mature], usual, length) * (length / periods) ** power
+        for length, power in ((1, 1.0), (max(min(periods, mature // 4), 1), 0.5))
     )
-    variance += swing * float(fewest[first:] @ fewest[first:])
     deviations = abs(late - expected) / max(float(variance), 1.0) ** 0.5
     middle = (first + len(observed) + 1) // 2
     earlier, later = (
@@ -143,6 +152,20 @@ def _from(counts: BandCounts, first: int) -> Lateness:
     return Lateness(
         first, rows, late, expected, deviations, bool(is_long and later > max(0.85 * earlier, 0.3))
     )
+
+
+def _lasts_to_the_end(counts: BandCounts, fall: Lateness) -> bool:
+    """Late labels are scarcest at the very end, where a season that has passed has recovered."""
+    count, ratio = len(counts.positives), fall.observed / max(fall.expected, 1e-12)
+    ends = [
+        _from(counts, count - max((count - fall.first) // part, 1), fall.first) for part in (2, 4, 8, count)
+    ]
+    is_low = any(end.observed < LATE_RATE * end.expected and end.deviations > CLEAR_AT_END for end in ends)
+    recovers = any(
+        end.observed > max(ratio * end.expected + CLEAR_AT_END * end.observed**0.5, LATE_RATE * end.expected)
+        for end in ends
+    )
+    return ratio < 1 and is_low and not recovers
 
 
 def lateness(counts: BandCounts) -> Lateness:
@@ -160,6 +183,6 @@ def lateness(counts: BandCounts) -> Lateness:
         first = max(int(np.count_nonzero(fitted >= SETTLED_RATE)), count // 4, 1)
     if first < by_blanks and fitted[-1] < LATE_RATE:
         found = _from(counts, first)
-        if found.deviations > CLEAR_DEVIATIONS and found.observed < found.expected:
+        if found.deviations > CLEAR_DEVIATIONS and _lasts_to_the_end(counts, found):
             return found
     return _from(counts, by_blanks) if by_blanks < count else Lateness(count, 0.0, 0.0, 0.0, 0.0)

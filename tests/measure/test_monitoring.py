@@ -64,6 +64,13 @@ def test_hours_that_are_weak_every_night_are_no_fault():
     assert not raised(diagnose.check(blurred(rows, rows.timestamp.dt.hour == 3, 0.5)))
 
 
+def test_a_day_of_a_few_rows_raises_nothing():
+    rows = loans(14, 8000)
+    day = rows.timestamp == "2025-01-05"
+    rows = rows.assign(score=rows.score.mask(day, 0.4 - 0.3 * rows.label))[~day | (day.cumsum() <= 70)]
+    assert finding(diagnose.check(rows), "launch.auc-over-time").status == "inconclusive"
+
+
 def test_one_bad_month_in_daily_dates_is_named_with_its_cost():
     rows = loans()
     broken = blurred(rows, rows.timestamp.dt.month == 2, 0.25)
@@ -157,12 +164,17 @@ def test_young_labels_are_set_aside_for_calibration(waits_as):
     assert report.facts.calibration.ratio.value == approx(1, abs=0.04)
 
 
-@pytest.mark.parametrize("look_alike", ["foreseen", "old step", "blank at random", "broken scores"])
+@pytest.mark.parametrize(
+    "look_alike", ["foreseen", "passed season", "old step", "blank at random", "broken scores"]
+)
 def test_what_only_looks_like_young_labels(look_alike):
     rows, draws = loans(), np.random.default_rng(4).random(30_000)
     age = age_in_days(rows)
     changed = {
         "foreseen": lambda: rows[(age > 40) | (rows.score < 0.15)],
+        "passed season": lambda: rows.assign(
+            label=rows.label.mask((age.between(15, 60) & (draws < 0.45)) | (age == 0), 0)
+        ),
         "old step": lambda: rows.assign(label=rows.label.mask((age < 90) & (draws < 0.4), 0)),
         "blank at random": lambda: rows.assign(label=rows.label.mask((age < 40) & (draws < 0.7))),
         "broken scores": lambda: rows.assign(score=rows.score ** np.where(age < 30, 0.4, 1)),
