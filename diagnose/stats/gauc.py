@@ -71,7 +71,7 @@ def over_groups(rows: Rows, sums_of: Callable[[GroupBlock], T]) -> T:
     return total(parallel_map(lambda open_block: sums_of(open_block()), group_blocks(rows)))
 
 
-def _weigher(rows: Rows, weighting: str) -> Callable[[GroupBlock], Floats]:
+def weigher(rows: Rows, weighting: str) -> Callable[[GroupBlock], Floats]:
     """The weight of each group that holds both classes."""
     if weighting == BY_COLUMN:
         assert rows.groups is not None
@@ -94,7 +94,7 @@ def _mean_over_lists(block: GroupBlock, values: Floats) -> GroupMean:
 
 
 def gauc_sums(rows: Rows, weighting: str) -> GroupMean:
-    weigh = _weigher(rows, weighting)
+    weigh = weigher(rows, weighting)
     return over_groups(rows, lambda block: _gauc(block, block.aucs, weigh(block)))
 
 
@@ -173,7 +173,7 @@ def group_sums(
 ) -> GroupSums:
     """Everything by group. Infinite scores count as `lowest` or `highest` in a group's mean."""
     names = WEIGHTINGS if rows.gauc_weights is None else (*WEIGHTINGS, BY_COLUMN)
-    weighers = {name: _weigher(rows, name) for name in names}
+    weighers = {name: weigher(rows, name) for name in names}
 
     def sums_of(block: GroupBlock) -> GroupSums:
         means = block.weighted_sums(np.clip(block.scores(), lowest, highest)) / (
@@ -223,13 +223,13 @@ def _paired_gauc(new: GroupBlock, old: GroupBlock, weights: Floats) -> PairedMea
 
 
 def paired_gauc_sums(current: Rows, baseline: Rows, weighting: str) -> PairedMeans:
-    weigh = _weigher(current, weighting)
+    weigh = weigher(current, weighting)
     return _over_paired_groups(current, baseline, lambda new, old: _paired_gauc(new, old, weigh(new)))
 
 
 def paired_group_sums(current: Rows, baseline: Rows, weighting: str, k: int) -> PairedGroupSums:
     """Sum GAUC and NDCG for two scores of the same rows."""
-    weigh = _weigher(current, weighting)
+    weigh = weigher(current, weighting)
 
     def sums_of(new: GroupBlock, old: GroupBlock) -> PairedGroupSums:
         new_ndcg, old_ndcg = new.top(k).ndcg, old.top(k).ndcg

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from diagnose.stats.arrays import Floats, Ints, share
 from diagnose.stats.auc import auc_influence
-from diagnose.stats.gauc import _weigher, over_groups
+from diagnose.stats.gauc import over_groups, weigher
 from diagnose.stats.ids import dictionary, texts_of
 from diagnose.stats.rows import Rows
 from diagnose.stats.uncertainty import Variance
@@ -121,7 +121,7 @@ def auc_by_bucket(rows: Rows) -> tuple[Floats, int]:
 
 def group_means_by_bucket(rows: Rows, weighting: str, k: int) -> tuple[Floats, Floats]:
     """Sum the groups' weights and their weighted figures, for GAUC and then for NDCG."""
-    buckets, weigh = _cluster_buckets(rows), _weigher(rows, weighting)
+    buckets, weigh = _cluster_buckets(rows), weigher(rows, weighting)
 
     def sums_of(block: GroupBlock) -> tuple[Floats, Floats]:
         held, ndcg = buckets[block.codes()], block.top(k).ndcg

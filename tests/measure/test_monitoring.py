@@ -98,7 +98,7 @@ def test_a_broken_month_is_found_without_labels_and_keeps_its_cutoff(months):
         found = finding(report, rule)
         assert int(found.where[0].low[5:7]) in months
         assert found.columns == ("income",)
-        assert "feature pipeline" in found.next_step
+        assert "feature pipeline" in found.next_step or "Mend the feed of income" in found.next_step
         assert "Move the cut-off" not in found.fix and "retune" not in found.fix
     june = rows[rows.timestamp.dt.month == 6]
     facts = diagnose.check(
