@@ -120,7 +120,7 @@ class Wording(Formatter):
 
     def place(self, condition: Condition) -> str:
         """The rows that a condition picks, in symbols: platform = android."""
-        column = clip(condition.column)
+        column = self.name("place", condition.column)
         if condition.value is not None:
             return f"{column} = {clip(condition.value) or self('marks.blank')}"
         low, high = _edge(condition.low), _edge(condition.high)

@@ -47,7 +47,7 @@ def bands(facts: Facts, say: Wording) -> Exhibit | None:
     orders = ["", *(_order(counted[at], band, len(lift), weighted) for at, band in enumerate(counted[1:]))]
     rows = [
         (
-            f"{at + 1}. {say.span(band.low, band.high)}",
+            f"{at + 1} · {say.span(band.low, band.high)}",
             show(count.rows, "count"),
             show(count.bads, "count"),
             show(band.rate, "rate"),
