@@ -82,6 +82,7 @@ class BestStep:
     early_drop: float  # from a peak at the first epoch's end to the last point; 0 within the curve's jitter
     auc_given_away: float | Missing  # the best logged AUC minus that of the saved scores
     val_loss_rise: float | Missing  # smoothed, as a share of its lowest
+    loss_step: float | Missing  # of the lowest validation loss, if that is on the same axis
     train_loss_fall: float | Missing  # since validation turned, as a share of the loss then
     saved_is_best: bool  # the saved scores are those of the best AUC's or the best loss's step
     stopped_early: bool  # and that is clearly not the last step

@@ -280,6 +280,9 @@ def _best_step(
         early_drop=_early_drop(val_auc) if val_auc else 0.0,
         auc_given_away=float(leader.values[best]) - auc if val_auc and auc is not None else no_auc,
         val_loss_rise=rise,
+        loss_step=float(val_loss.steps[val_loss.values.argmin()])
+        if val_loss and val_loss.series.axis == leader.series.axis
+        else Missing(Reason.NO_VAL_LOSS),
         train_loss_fall=fall,
         saved_is_best=saved_is_best,
         stopped_early=stopped_early,
@@ -306,7 +309,8 @@ def _early_drop(val_auc: Track) -> float:
         return drop if steps[peak] <= 1 - _first_is_zero(val_auc) else 0.0
     soon = values[peak + 1 : peak + 2 + (peak + 1) // 4]
     is_step = _progress(val_auc, steps[peak]) <= FIRST_EPOCH and values[peak] - soon.min() >= drop / 2
-    return drop if peak == 0 or is_step else 0.0
+    is_whole = steps[0] <= NEAR_START * (steps[1] - steps[0])  # and not the log of a resumed job
+    return drop if is_whole and (peak == 0 or is_step) else 0.0
 
 
 def _saved_step(

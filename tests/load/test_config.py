@@ -77,6 +77,7 @@ def test_loss_names(tmp_path, written, loss):
         ({"use_hard_negatives": False, "hard_ratio": 0.9}, {}),
         ({"negative_sampling": False, "neg_keep_rate": 0.1}, {}),
         ({"downsample": {"enabled": False, "rate": 0.1}}, {}),
+        ({"use_pos_weight": False, "pos_weight": 10}, {}),
         ({"stats": {"negatives": 950, "positives": 50}}, {}),
         ({"is_unbalance": True}, {"balanced_classes": True}),
         ({"unbalanced_sets": "true", "application": "binary"}, {"balanced_classes": True, "loss": "bce"}),

@@ -216,3 +216,22 @@ def test_runs_in_one_file_are_told_apart_and_folds_claim_nothing(tmp_path):
         0.51,
     ]
     assert not diagnose.check(tmp_path).facts.logged_auc
+
+
+def test_pairs_of_figures_and_nan_are_read(tmp_path):
+    text = each("epoch {n} train/val loss: {t}/{v} train/val auc: 0.9/{a}") + "epoch 4 val_loss=tensor(nan)\n"
+    text = text.replace("epoch 4", "epoch 4 train_loss=tensor(nan)")
+    log = log_of(tmp_path, {"job.out": text})
+    np.testing.assert_array_equal(log.val_loss.values, [*VAL, np.nan])
+    assert curves(log)[2] == AUC
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_resumed_job_is_one_run(tmp_path, goes_on):
+    first = each("epoch {n} train_loss={t} val_auc={a}")
+    later = "Resuming from last.pt\n" + "".join(
+        f"epoch {n + 3 * goes_on} train_loss=0.4 val_auc=0.6\n" for n in (1, 2)
+    )
+    files = {"train.log": first, "again.log": later} if goes_on else {"train.log": first + later}
+    (log,) = load(tmp_path, {"val.csv": frame(), **files}).logs
+    assert (log.val_auc.steps.tolist(), curves(log)[2]) == ([1, 2, 3, 4, 5], [*AUC, 0.6, 0.6])

@@ -143,7 +143,7 @@ def _statements(file: ConfigFile, scored: ScoredRows) -> Iterator[tuple[str, _St
     counts_rows = any(re.search(r"(^|\.)((n|num)_?pos|positives$)", key) for key in file.values)
     switched_off = tuple(_sections_switched_off(file.values))
     for dotted, value in file.values.items():
-        if dotted.startswith(switched_off):
+        if f"{dotted}.".startswith(switched_off):
             continue
         key = Key(dotted, name)
         found = weight_claims(dotted, file.values)
@@ -161,11 +161,13 @@ def _statements(file: ConfigFile, scored: ScoredRows) -> Iterator[tuple[str, _St
 
 
 def _sections_switched_off(values: Values) -> Iterator[str]:
-    """Those that say `enabled: false`."""
+    """Those that say `enabled: false`, and a key such as `pos_weight` beside `use_pos_weight: false`."""
     for dotted, value in values.items():
         section, _, last = dotted.rpartition(".")
         if section and value is False and words(last) and not without(words(last), "config.switch"):
             yield f"{section}."
+        elif value is False and (switch := re.fullmatch(r"(?:use|enable|apply)_(\w+?)s?", last)):
+            yield from (f"{section}.{switch[1]}{plural}.".lstrip(".") for plural in ("", "s"))
 
 
 def _rank(fact: str, claimed: ConfigValue, key: Key, file: ConfigFile) -> tuple[int, ...]:

@@ -30,7 +30,7 @@ _TASK_LIST = re.compile(r"validation scores: +\[.*\]")
 class Printed:
     runs: Sequence[Mapping[str, Series]]  # in the order printed
     left_out: int = 0  # figures whose step, rows or task is not certain
-    is_by_fold: bool = False
+    folds: Sequence[str] = ()  # their numbers, as printed
 
 
 def fuxictr(lines: Sequence[str]) -> Printed | None:

@@ -149,8 +149,9 @@ def _read_printed(file: File, is_likely: bool) -> list[Record]:
         return []
     printed = read_printed(file.text())
     runs = printed.runs or ([{}] if printed.left_out else [])
-    kind = "fold" if printed.is_by_fold else "run"
-    names = [f"{file.name}#{kind} {at}" for at in range(1, len(runs) + 1)] if len(runs) > 1 else [file.name]
+    numbers = printed.folds if len(printed.folds) == len(runs) else range(1, len(runs) + 1)
+    kind = "fold" if printed.folds else "run"
+    names = [f"{file.name}#{kind} {number}" for number in numbers] if len(runs) > 1 else [file.name]
     return [
         Record(name, _PRINTED, _run_folder(file), (file,), found, left_out=printed.left_out)
         for name, found in zip(names, runs, strict=False)

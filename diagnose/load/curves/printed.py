@@ -1,5 +1,6 @@
 """Series from what a trainer printed. A figure is taken only where its step and its rows are certain."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -30,7 +31,12 @@ _CLOSING = re.compile(
 _HEADING = re.compile(r"([a-z]+(?: [a-z]+){0,3})(?::|\W{3,})\s*$", re.I)
 _WORD = re.compile(r"[^\W\d_]+")
 _BAR = re.compile(r"%\||it/s|s/it")
-_FOLD = re.compile(r"\bfold\W{0,3}\d", re.I)
+_FOLD = re.compile(r"\bfold\W{0,3}(\d+)", re.I)
+_RESUMING = re.compile(r"\bresum(e|ed|ing)\b(?! *[:=])", re.I)
+# As in `train/val loss: 0.38/0.41`.
+_PAIR = re.compile(
+    r"\b(train\w*)/(val\w*|test|dev|eval)[ _]([\w-]+) ?[:=]? *([\d.]+|nan) ?/ ?([\d.]+|nan)", re.I
+)
 _LONGEST_LINE = 2_000
 _FEWEST_FOR_A_CURVE = 2
 
@@ -57,7 +63,11 @@ def read_printed(text: str) -> Printed:
     if found := consoles.fuxictr(lines) or consoles.hugging_face(lines):
         return found
     lines = list(map(consoles.named_rounds, consoles.without_keras_extras(lines)))
-    lines = [line for line in lines if not _is_summary(line)]
+    lines = [
+        _PAIR.sub(r"\1_\3=\4 \2_\3=\5", line)
+        for line in lines
+        if _RESUMING.search(line) or not _is_summary(line)
+    ]
     epochs = {_position(_EPOCH, line) for line in lines} - {None}
     steps = {_position(_STEP, line) for line in lines} - {None} if len(epochs) < 2 else set()
     axis: Axis = "step" if len(steps) > 1 else "epoch"
@@ -70,8 +80,8 @@ def read_printed(text: str) -> Printed:
     left_out = sum(n for name, n in unplaced.items() if name not in kept and n > _FEWEST_FOR_A_CURVE)
     left_out += sum(figure.name in kept and _leads(figure.name, blocks) for figure in before.figures)
     left_out += sum(map(consoles.unnamed_tasks, lines))
-    is_by_fold = len(runs) > 1 and any(map(_FOLD.search, lines))
-    return Printed([run for run in found_runs if run], left_out, is_by_fold)
+    folds = tuple(dict.fromkeys(fold for line in lines for fold in _FOLD.findall(line)))
+    return Printed([run for run in found_runs if run], left_out, folds)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -102,7 +112,11 @@ def _position(pattern: re.Pattern[str], line: str) -> float | None:
 def _blocks(lines: list[str], axis: Axis) -> list[_Block]:
     """The first block holds what came before any position."""
     blocks, heading, previous = [_Block(float("nan"))], None, ""
+    is_resuming, offset = False, 0.0
     for line in lines:
+        if _RESUMING.search(line):
+            is_resuming = len(blocks) > 2
+            continue
         repeats_best, previous = previous.endswith("iteration is:"), line
         at = _position(_EPOCH if axis == "epoch" else _STEP, line)
         closes = _CLOSING.search(line) and (at is None or _SUMMARY.search(line) or not _MEASURE.search(line))
@@ -110,6 +124,10 @@ def _blocks(lines: list[str], axis: Axis) -> list[_Block]:
             blocks[-1].closed_after = len(blocks[-1].figures)
         if repeats_best or closes:
             continue
+        if at is not None:
+            if is_resuming:  # a counter that starts over goes on from where it stopped
+                offset = 2 * blocks[-1].at - blocks[-2].at - at if at <= blocks[1].at else 0.0
+            at, is_resuming = at + offset, False
         if at is not None and at != blocks[-1].at:
             blocks.append(_Block(at))
         measures = list(_measures(line, None if at is not None else heading))
@@ -183,6 +201,8 @@ def _evaluated_twice(block: _Block) -> Iterator[str]:
     for figure in block.figures:
         if _is_training_loss(figure.name):
             latest.clear()
+        elif math.isnan(figure.value):
+            continue
         elif (
             not figure.in_bar and latest.setdefault((figure.name, figure.step), figure.value) != figure.value
         ):

@@ -1,7 +1,8 @@
-"""Lightning opens a new `version_N` when it resumes from a checkpoint. Those versions are one run."""
+"""A resumed job opens a new log, such as Lightning's next `version_N`. Those logs are one run."""
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,11 +16,11 @@ _LATE_START = 1.5
 
 
 def join_resumed(records: list[Record]) -> list[Record]:
-    joined = [record for record in records if not VERSION.fullmatch(record.folder)]
-    versions = [record for record in records if VERSION.fullmatch(record.folder)]
-    for record in sorted(versions, key=lambda record: natural_order(record.folder)):
-        is_late = all(len(s.steps) < 2 or s.steps[0] > _LATE_START * _interval(s) for s in record.curves if s)
-        earlier = next((r for r in reversed(joined) if _resumes(record, r)), None) if is_late else None
+    late = [record for record in records if _starts_late(record)]
+    joined = [record for record in records if not any(record is other for other in late)]
+    for record in sorted(late, key=lambda record: min(s.steps[0] for s in record.curves if s)):
+        candidates = [other for other in joined if _resumes(record, other)]
+        earlier = min(candidates[::-1], key=partial(_distance, record), default=None)
         if earlier:
             series = {name: _continued(earlier.series.get(name), s) for name, s in record.series.items()}
             # Steps past the checkpoint were trained again, and the scores may be from the first attempt.
@@ -32,6 +33,18 @@ def join_resumed(records: list[Record]) -> list[Record]:
     return joined
 
 
+def _starts_late(record: Record) -> bool:
+    curves = [series for series in record.curves if series]
+    return bool(curves) and all(len(s.steps) < 2 or s.steps[0] > _LATE_START * _interval(s) for s in curves)
+
+
+def _distance(later: Record, earlier: Record) -> float:
+    """Of several runs that stopped at the right step, the one that was resumed has the nearest figures."""
+    pairs = [(old, later.series[old.name]) for old in _shared(later, earlier)]
+    gaps = [abs(old.values[old.steps < new.steps[0]][-1] - new.values[0]) for old, new in pairs]
+    return float(np.nansum(gaps))
+
+
 def _interval(series: Series) -> float:
     return float(np.median(np.diff(series.steps))) if len(series.steps) > 1 else float(series.steps[0] + 1)
 
@@ -41,7 +54,9 @@ def _shared(later: Record, earlier: Record) -> list[Series]:
 
 
 def _resumes(later: Record, earlier: Record) -> bool:
-    if later.format != earlier.format or VERSION.findall(later.folder) != VERSION.findall(earlier.folder):
+    if later.format != earlier.format or later.folder.rpartition("/")[0] != earlier.folder.rpartition("/")[0]:
+        return False
+    if VERSION.fullmatch(later.folder) and natural_order(later.folder) < natural_order(earlier.folder):
         return False
     shared = _shared(later, earlier)
     return bool(shared) and all(_follows(later.series[old.name], old) for old in shared)
