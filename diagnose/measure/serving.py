@@ -66,7 +66,7 @@ def _reading(context: Context) -> tuple[int, float]:
 
 def skewed_rows(context: Context, table: Table) -> Bools:
     """Mark the rows of the validation table, or of a sample of it, that were served another score."""
-    squash, tolerance = context.shared("serving", partial(_reading, context))
+    squash, tolerance = _reading(context)
     return np.abs(_finite(table, SERVED_SCORE, ...) - _offline(table, ..., squash)) > tolerance
 
 
@@ -75,7 +75,7 @@ def measure_serving(context: Context) -> Serving | Missing:
     if join is None:
         return Missing(Reason.NO_SERVED_MATCH if SERVED in context.tables else Reason.NO_SERVED_SCORES)
     edges, sign = decile_edges(context.order), -1 if scale.negated else 1
-    squash, tolerance = context.shared("serving", partial(_reading, context))
+    squash, tolerance = _reading(context)
     by_band = context.scan(partial(_differences, edges=edges, tolerance=tolerance, squash=squash))
     bounds = [scale.lowest, *edges, scale.highest]
     bands = [
