@@ -97,7 +97,9 @@ class Context:
     scale: ScoreScale
     baseline_scale: ScoreScale | None = None
     leads: bool = True  # false for another sample, which is only compared with the baseline
-    shared: Memo = field(default_factory=Memo)  # what several topics need, made by the first to ask
+    # What several topics need, made by the first to ask. It may use the backend and never the engine,
+    # since on Spark a pass would wait for the topics that are waiting here.
+    shared: Memo = field(default_factory=Memo)
 
     @property
     def options(self) -> Options:
