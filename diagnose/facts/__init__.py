@@ -72,10 +72,10 @@ class Facts:
     bids: Bids | Missing
     indeterminate_rows: int  # whose label is neither `--positive` nor `--negative`
     timeline: Timeline | Missing
-    review: Review
     cutoffs: Cutoffs | Missing
     maturity: Maturity | Missing
     selection: Selection | Missing
+    review: Review
     # For a team's own rules; no output lists them.
     config_values: Mapping[str, ConfigValue]
     logged: Mapping[str, LoggedMetric]

@@ -90,7 +90,10 @@ def _count_cells(table: Table, edges: Reals, cells: int, length: int, kept: floa
         chosen &= table[ROW].astype(np.uint32) * np.uint32(0x9E3779B9) < np.uint32(kept * 2**32)
     rows = np.flatnonzero(chosen)
     places = table[LABEL][rows].astype(np.int64) * cells + table[ROW][rows].astype(np.int64) * cells // length
-    counts = np.bincount(places * BANDS + edges.searchsorted(table[SCORE][rows]), minlength=2 * cells * BANDS)
+    bands = (table[SCORE][rows] > edges[:, None]).sum(
+        axis=0, dtype=np.int8
+    )  # faster than a search among so few
+    counts = np.bincount(places * BANDS + bands, minlength=2 * cells * BANDS)
     return counts.reshape(2, cells, BANDS).astype(np.float64)
 
 
