@@ -44,7 +44,11 @@ def cause_of(error: BaseException) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", lines[-1])[:400].rstrip(". ")  # a URI may hold a password
 
 
-def translated(error: BaseException, doing: str) -> Exception:
+def translated(error: BaseException, doing: str) -> BaseException:
+    earlier: BaseException | None = error
+    while earlier := earlier and earlier.__context__:
+        if isinstance(earlier, KeyboardInterrupt):  # it cut the line to Java, so cleaning up failed
+            return KeyboardInterrupt()
     if carried := _CARRIED.search(str(error)):
         return InputError(bytes.fromhex(carried[1]).decode())
     cause = cause_of(error)

@@ -8,6 +8,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 import diagnose
+from diagnose.facts.base import Reason
 from tests.measure.runs import columns, differences, flat
 
 NAMES = {"user": "user_id", "item": "item_id", "id": "row_id", "time": "timestamp"}
@@ -34,8 +35,9 @@ def write_parts(folder, own, cuts=3, suffix="parquet"):
 
 def disagreements(report, expected, tolerance=ROUNDING):
     found = differences(flat(report.facts), flat(expected.facts), tolerance)
-    found.pop(NEEDS_FILE_ORDER, None)
-    return found
+    has_no_order = getattr(report.facts.misalignment, "reason", None) == Reason.NO_FILE_ORDER
+    ignored = (NEEDS_FILE_ORDER, *[".misalignment."] * has_no_order)
+    return {path: values for path, values in found.items() if not path.startswith(ignored)}
 
 
 def assert_engines_agree(*runs, **options):

@@ -13,7 +13,7 @@ import diagnose
 from diagnose import InputError
 from diagnose.command.cli import exit_code
 from diagnose.spark import cluster, files, passes, shards
-from diagnose.spark.failures import cause_of
+from diagnose.spark.failures import cause_of, translated
 from tests.spark.support import assert_engines_agree, rows, write_parts
 
 
@@ -143,3 +143,9 @@ def test_spark_connect_is_refused_before_any_server_is_called(needs_spark, tmp_p
     assert "Spark Connect" in refusal(frame, None)
     monkeypatch.setenv("SPARK_REMOTE", "local")
     assert "Spark Connect" in refusal(tmp_path, "spark")
+
+
+def test_a_failure_while_cleaning_up_after_ctrl_c_is_still_an_interruption():
+    failure = OSError("Answer from Java side is empty")
+    failure.__context__ = KeyboardInterrupt()
+    assert isinstance(translated(failure, "reading"), KeyboardInterrupt)

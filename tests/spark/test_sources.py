@@ -51,6 +51,7 @@ def test_mllib_predictions_against_a_pandas_baseline(spark, tmp_path):
     )
     frame = frame.withColumn("probability", array_to_vector("probability"))
     baseline = pd.DataFrame(own | {"score": own["score"].round(1)})
+    own["probability"] = own.pop("score")
     assert disagreements(diagnose.check(frame, baseline), diagnose.check(own, baseline)) == {}
 
 
