@@ -62,7 +62,9 @@ def lesser_figures(facts: Facts, say: Wording) -> list[tuple[str, str]]:
     if shift := facts.shift:
         one_scale = shift.both_probabilities or shift.both_points or shift.unlabelled
         if one_scale or shift.has_threshold:
-            figures.append(("PSI" if one_scale else say("tile.psi_raw"), show(shift.psi)))
+            # A lender would take a bare PSI for the one between samples.
+            name = say("tile.psi") if say.domain == "risk" else "PSI"
+            figures.append((name if one_scale else say("tile.psi_raw"), show(shift.psi)))
     if decision := facts.decision:
         label = say("decision.pass_rate_at", threshold=decision.threshold)
         figures.append((label, show(decision.pass_rate, "rate")))

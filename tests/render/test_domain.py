@@ -15,6 +15,7 @@ from diagnose.judge.finding import apply_rule
 from diagnose.render import to_html
 from diagnose.render.exhibits import exhibits
 from diagnose.wording.catalogue import wording
+from diagnose.wording.glossary import Glossary
 from tests.render.results import MARKUP, result_of, visible
 
 RISK = {"review.domain": "risk"}
@@ -153,3 +154,10 @@ def test_free_text_is_shown_as_text(tmp_path):
     report = diagnose.check(tmp_path, threshold=0.2)
     assert re.search(rf"Label definition\s+{re.escape(MARKUP)}\s+审批人\s+Li", visible(report.to_html()))
     assert "<img" not in report.to_html() + report.to_markdown().replace("\\<", "")
+
+
+def test_a_lender_reads_of_the_ratio_once_and_never_as_pcoc():
+    glossary = Glossary.of("risk", "zh")
+    texts = ("预估值与实际值之比（PCOC）为", "预估/实际（PCOC）", "各分群的 PCOC")
+    reworded = [glossary.reword("", text) for text in texts]
+    assert [(text.count("之比"), "PCOC" in text) for text in reworded] == [(1, False)] * 3
