@@ -8,6 +8,15 @@ from diagnose.facts.base import Missing
 from diagnose.facts.segments import Segment
 
 ComparisonOutcome = Literal["better", "worse", "same", "unclear"]
+SMALLEST_CHANGE = 0.001
+
+
+def outcome_of(change: Estimate) -> ComparisonOutcome:
+    if change.low is None or change.high is None:
+        return "unclear"
+    if max(-change.low, change.high) <= SMALLEST_CHANGE:
+        return "same"
+    return "better" if change.low > 0 else "worse" if change.high < 0 else "unclear"
 
 
 @dataclass(frozen=True)

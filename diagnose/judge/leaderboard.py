@@ -8,7 +8,7 @@ from typing import Literal
 from diagnose.datatypes.estimate import Estimate
 from diagnose.datatypes.note import Note
 from diagnose.facts import Facts
-from diagnose.facts.comparison import ComparisonOutcome
+from diagnose.facts.comparison import ComparisonOutcome, outcome_of
 from diagnose.judge.outcome import Outcome
 from diagnose.judge.result import Result, leading
 from diagnose.stats.seeds import Ranking, rank
@@ -18,7 +18,6 @@ from diagnose.wording.catalogue import clip
 Metric = Literal["auc", "gauc"]
 Runs = Mapping[str, Sequence[Result]]  # each run's tasks, by the run's name
 METRICS = ("auc", "gauc", "ndcg")
-SAME = 0.001
 
 
 @dataclass(frozen=True)
@@ -109,14 +108,6 @@ def _rank(metric: str, recipes: Mapping[str, Sequence[Result]], baseline: Sequen
     )
 
 
-def _outcome(change: Estimate) -> ComparisonOutcome:
-    if change.low is None or change.high is None:
-        return "unclear"
-    if max(-change.low, change.high) <= SAME:
-        return "same"
-    return "better" if change.low > 0 else "worse" if change.high < 0 else "unclear"
-
-
 def _metric(results: Sequence[Result]) -> Metric:
     def has_gauc(result: Result) -> bool:
         sketches = _each([result], "changes" if result.facts.comparison else "figures", "gauc")
@@ -186,7 +177,7 @@ def rank_recipes(
         rankings.append(ranked[metric])
         for name in ranked["auc"].figures:
             change = ranked[metric].changes.get(name)
-            outcome = _outcome(change) if change else None
+            outcome = outcome_of(change) if change else None
             by_seed = tuple(sketch.value for sketch in _each(results[name], "figures", metric))
             auc, gauc = ranked["auc"].figures[name], ranked["gauc"].figures.get(name)
             standings[name].append(

@@ -16,7 +16,7 @@ from diagnose.datatypes.table import (
 )
 from diagnose.engine.views import View
 from diagnose.facts.base import Missing, Reason
-from diagnose.facts.comparison import Change, Comparison, ComparisonOutcome, GainSplit
+from diagnose.facts.comparison import SMALLEST_CHANGE, Change, Comparison, GainSplit, outcome_of
 from diagnose.measure.baseline import FEWEST_SHARED, require_sound_order
 from diagnose.measure.calibration import no_probabilities
 from diagnose.measure.change import ROUNDING, change
@@ -44,7 +44,6 @@ from diagnose.stats.rows import Rows
 from diagnose.stats.shapes import rela_impr
 from diagnose.stats.uncertainty import Variance
 
-SMALLEST_CHANGE = 0.001
 NEARLY_ALL = 0.95  # of a model's rows that the other has too
 InfluenceOf = Callable[[Rows], Influence]
 UNPAIRED = Missing(Reason.UNPAIRED)
@@ -137,7 +136,7 @@ def measure_comparison(context: Context) -> Comparison | Missing:
         rows_needed=_rows_for(seen, auc.change, rows),
         rows_to_settle=_rows_for(max(seen, SMALLEST_CHANGE - seen), auc.change, rows),
         headline="auc",
-        outcome=_outcome(auc.change),
+        outcome=outcome_of(auc.change),
     )
     if pair.baseline.group is not None:
         comparison = (
@@ -150,7 +149,7 @@ def measure_comparison(context: Context) -> Comparison | Missing:
         comparison = replace(comparison, slices=slices, segments=segments)
     # GAUC leads where it has an interval, since users see the order within their own lists.
     if comparison.gauc and comparison.gauc.change.low is not None:
-        return replace(comparison, headline="gauc", outcome=_outcome(comparison.gauc.change))
+        return replace(comparison, headline="gauc", outcome=outcome_of(comparison.gauc.change))
     return comparison
 
 
@@ -159,14 +158,6 @@ def _rows_for(half_width: float, change: Estimate, rows: int) -> int | Missing:
     if change.high is None or half_width < ROUNDING:
         return TOO_FEW
     return math.ceil(rows * ((change.high - change.value) / half_width) ** 2)
-
-
-def _outcome(headline: Estimate) -> ComparisonOutcome:
-    if headline.low is None or headline.high is None:
-        return "unclear"
-    if max(-headline.low, headline.high) <= SMALLEST_CHANGE:
-        return "same"
-    return "better" if headline.low > 0 else "worse" if headline.high < 0 else "unclear"
 
 
 def _enough(join: Join, context: Context) -> bool:
